@@ -1,0 +1,21 @@
+//! Plimsoll injects sidecars when a pod is created, and rejects probes that make a pod Ready
+//! before it has started.
+//!
+//! The product's interface is the command line and the webhook's routes. The library exports
+//! only the entry point.
+
+// Each layer uses only those above it. The first three have no I/O, clock or async.
+
+// Vocabulary
+mod model;
+
+// Decisions
+
+// Formats
+
+// Effects
+
+// Wiring
+mod cli;
+
+pub use cli::run;

@@ -1,0 +1,16 @@
+//! The words that every other layer speaks.
+
+pub mod container;
+pub mod finding;
+pub mod lenient;
+pub mod metadata;
+pub mod names;
+pub mod path;
+pub mod pod;
+pub mod probe;
+pub mod quantity;
+pub mod text;
+pub mod user;
+pub mod version;
+pub mod volume;
+pub mod workload;

@@ -1,0 +1,113 @@
+//! The part of a container that decisions read.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::lenient::{list, nullable};
+use super::probe::{Probe, ProbeKind};
+use super::quantity::Resources;
+
+/// Containers that service meshes inject, by name.
+const MESH_CONTAINERS: &[&str] = &[
+    "consul-dataplane",
+    "envoy-sidecar",
+    "istio-init",
+    "istio-proxy",
+    "istio-validation",
+    "kuma-init",
+    "kuma-sidecar",
+    "linkerd-debug",
+    "linkerd-init",
+    "linkerd-network-validator",
+    "linkerd-proxy",
+];
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a container")]
+pub struct Container {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub image: String,
+    #[serde(deserialize_with = "list")]
+    pub command: Vec<String>,
+    #[serde(deserialize_with = "list")]
+    pub args: Vec<String>,
+    #[serde(deserialize_with = "list")]
+    pub ports: Vec<ContainerPort>,
+    #[serde(deserialize_with = "list")]
+    pub env: Vec<EnvVar>,
+    #[serde(deserialize_with = "list")]
+    pub env_from: Vec<IgnoredAny>,
+    #[serde(deserialize_with = "list")]
+    pub volume_mounts: Vec<VolumeMount>,
+    #[serde(deserialize_with = "nullable")]
+    pub resources: Resources,
+    #[serde(deserialize_with = "nullable")]
+    pub restart_policy: String,
+    pub startup_probe: Option<Box<Probe>>,
+    pub readiness_probe: Option<Box<Probe>>,
+    pub liveness_probe: Option<Box<Probe>>,
+    #[serde(deserialize_with = "nullable")]
+    pub lifecycle: Lifecycle,
+}
+
+impl Container {
+    pub fn probe(&self, kind: ProbeKind) -> Option<&Probe> {
+        match kind {
+            ProbeKind::Startup => self.startup_probe.as_deref(),
+            ProbeKind::Readiness => self.readiness_probe.as_deref(),
+            ProbeKind::Liveness => self.liveness_probe.as_deref(),
+        }
+    }
+
+    /// Whether a well-known service mesh put it there.
+    pub fn is_mesh(&self) -> bool {
+        MESH_CONTAINERS.contains(&self.name.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a port")]
+pub struct ContainerPort {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub container_port: i64,
+    #[serde(deserialize_with = "nullable")]
+    pub host_port: i64,
+    #[serde(deserialize_with = "nullable")]
+    protocol: String,
+}
+
+impl ContainerPort {
+    pub fn is_tcp(&self) -> bool {
+        matches!(self.protocol.as_str(), "" | "TCP")
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a variable")]
+pub struct EnvVar {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub value: String,
+    pub value_from: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a mount")]
+pub struct VolumeMount {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub mount_path: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a mapping")]
+pub struct Lifecycle {
+    pub post_start: Option<Box<Probe>>,
+    pub pre_stop: Option<Box<Probe>>,
+}

@@ -1,0 +1,64 @@
+//! Reads fields as Go's decoder does: `null` is the zero value.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+
+/// The most containers in one list. With [`MAX_ITEMS`], it keeps a body of tiny items from
+/// growing a hundredfold in memory. etcd stores no real pod that comes near either.
+pub const MAX_CONTAINERS: usize = 1_024;
+/// The most items in any other list or map.
+pub const MAX_ITEMS: usize = 65_536;
+
+/// `null` reads as the default.
+pub fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// A list that may be `null`, as may its items.
+pub fn list<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    deserializer.deserialize_any(List(MAX_ITEMS, PhantomData))
+}
+
+/// [`list`] with the lower limit for containers.
+pub fn containers<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    deserializer.deserialize_any(List(MAX_CONTAINERS, PhantomData))
+}
+
+struct List<T>(usize, PhantomData<T>);
+
+impl<'de, T: Deserialize<'de> + Default> Visitor<'de> for List<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Vec<T>, E> {
+        Ok(Vec::new())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Vec<T>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = seq.next_element::<Option<T>>()? {
+            if items.len() == self.0 {
+                return Err(Error::custom(format_args!("more than {} items", self.0)));
+            }
+            items.push(item.unwrap_or_default());
+        }
+        Ok(items)
+    }
+}

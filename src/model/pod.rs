@@ -1,0 +1,139 @@
+//! A slim view of a pod. It is never written back, so the fields it leaves out are safe.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::container::Container;
+use super::lenient::{containers, list, nullable};
+use super::metadata::{Metadata, StringMap};
+use super::path::FieldPath;
+use super::quantity::Resources;
+use super::volume::Volume;
+
+/// A pod, or a workload's pod template.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(from = "Written")]
+pub struct Pod {
+    pub metadata: Metadata,
+    pub spec: PodSpec,
+    /// Whether `metadata` is there to be patched.
+    pub has_metadata: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a pod")]
+struct Written {
+    metadata: Option<Metadata>,
+    spec: Option<PodSpec>,
+}
+
+impl From<Written> for Pod {
+    fn from(written: Written) -> Self {
+        Self {
+            has_metadata: written.metadata.is_some(),
+            metadata: written.metadata.unwrap_or_default(),
+            spec: written.spec.unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, rename_all = "camelCase", expecting = "a pod spec")]
+pub struct PodSpec {
+    #[serde(deserialize_with = "containers")]
+    pub init_containers: Vec<Container>,
+    #[serde(deserialize_with = "containers")]
+    pub containers: Vec<Container>,
+    #[serde(deserialize_with = "list")]
+    pub volumes: Vec<Volume>,
+    #[serde(deserialize_with = "list")]
+    pub image_pull_secrets: Vec<Named>,
+    #[serde(deserialize_with = "list")]
+    pub host_aliases: Vec<HostAlias>,
+    #[serde(deserialize_with = "list")]
+    pub readiness_gates: Vec<IgnoredAny>,
+    #[serde(deserialize_with = "nullable")]
+    pub restart_policy: String,
+    #[serde(deserialize_with = "nullable")]
+    pub service_account_name: String,
+    #[serde(deserialize_with = "nullable")]
+    pub host_network: bool,
+    #[serde(rename = "hostPID", deserialize_with = "nullable")]
+    pub host_pid: bool,
+    /// The budget of the pod as a whole.
+    #[serde(deserialize_with = "nullable")]
+    pub resources: Resources,
+    termination_grace_period_seconds: Option<i64>,
+    os: Option<Named>,
+    node_selector: StringMap,
+}
+
+impl PodSpec {
+    /// Whether the pod runs to completion. Nobody waits for such a pod to be Ready.
+    pub fn is_batch(&self) -> bool {
+        matches!(self.restart_policy.as_str(), "Never" | "OnFailure")
+    }
+
+    pub fn termination_grace_period_seconds(&self) -> i64 {
+        self.termination_grace_period_seconds.unwrap_or(30)
+    }
+
+    /// The operating system that the pod says it needs.
+    pub fn os(&self) -> Option<&str> {
+        let declared = self.os.as_ref().map(|os| os.name.as_str());
+        declared
+            .filter(|name| !name.is_empty())
+            .or_else(|| self.node_selector.get("kubernetes.io/os"))
+            .or_else(|| self.node_selector.get("beta.kubernetes.io/os"))
+    }
+
+    /// Every container, init containers first.
+    pub fn all_containers(&self) -> impl Iterator<Item = (Slot, &Container)> {
+        let init = self.init_containers.iter().enumerate();
+        let regular = self.containers.iter().enumerate();
+        init.map(|(index, container)| (Slot::Init(index), container))
+            .chain(regular.map(|(index, container)| (Slot::Regular(index), container)))
+    }
+
+    pub fn container(&self, name: &str) -> Option<(Slot, &Container)> {
+        self.all_containers().find(|(_, container)| container.name == name)
+    }
+}
+
+/// Where a container is in its pod.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Init(usize),
+    Regular(usize),
+}
+
+impl Slot {
+    /// The container's path from the pod's root.
+    pub fn path(self) -> FieldPath {
+        match self {
+            Self::Init(index) => FieldPath::of(&["spec", "initContainers"]).index(index),
+            Self::Regular(index) => FieldPath::of(&["spec", "containers"]).index(index),
+        }
+    }
+
+    /// Only an init container that always restarts is a native sidecar.
+    pub fn holds_native_sidecar(self, container: &Container) -> bool {
+        matches!(self, Self::Init(_)) && container.restart_policy == "Always"
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, expecting = "a mapping with a name")]
+pub struct Named {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, expecting = "a host alias")]
+pub struct HostAlias {
+    #[serde(deserialize_with = "nullable")]
+    pub ip: String,
+    #[serde(deserialize_with = "list")]
+    pub hostnames: Vec<String>,
+}

@@ -1,0 +1,38 @@
+//! Who made a request.
+
+use serde::Deserialize;
+
+use super::lenient::nullable;
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[serde(default, expecting = "a mapping")]
+pub struct UserInfo {
+    #[serde(deserialize_with = "nullable")]
+    pub username: String,
+}
+
+/// The accounts in `kube-system` under which the controller manager creates workloads and pods.
+const CONTROLLERS: &[&str] = &[
+    "cronjob-controller",
+    "daemon-set-controller",
+    "deployment-controller",
+    "generic-garbage-collector",
+    "job-controller",
+    "replicaset-controller",
+    "replication-controller",
+    "statefulset-controller",
+];
+
+impl UserInfo {
+    /// Whether this is one of Kubernetes' own controllers. Other accounts in `kube-system` are
+    /// not: deploy tools often live there.
+    pub fn is_kubernetes_controller(&self) -> bool {
+        let account = self.username.strip_prefix("system:serviceaccount:kube-system:");
+        self.username == "system:kube-controller-manager"
+            || account.is_some_and(|account| CONTROLLERS.contains(&account))
+    }
+
+    pub fn is_service_account(&self) -> bool {
+        self.username.starts_with("system:serviceaccount:")
+    }
+}
