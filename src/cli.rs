@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod completions;
+mod input;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ mod model;
 // Decisions
 
 // Formats
+mod manifest;
 
 // Effects
 

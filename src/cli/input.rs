@@ -1,0 +1,123 @@
+//! Finds and reads the manifests that a command is given: files, folders and `-`.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::manifest::{self, Document, Text};
+use crate::model::path::FieldError;
+
+/// The largest input. It ends a read of a stream that never would.
+const MAX_BYTES: u64 = 1 << 30;
+
+/// A file, or standard input.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// What messages call it.
+    pub name: String,
+    /// `None` for standard input.
+    pub path: Option<PathBuf>,
+    /// Whether it was found in a folder, and not named by the user.
+    pub in_folder: bool,
+}
+
+/// The sources that the paths name, each once, in order. A folder gives its `.yaml`, `.yml` and
+/// `.json` files at any depth, sorted by name.
+pub fn sources(paths: &[PathBuf]) -> Vec<anyhow::Result<Source>> {
+    let mut found = Vec::new();
+    for path in paths {
+        if path.as_os_str() == "-" {
+            found.push(Ok(Source { name: "<stdin>".to_owned(), path: None, in_folder: false }));
+        } else if path.is_dir() {
+            let before = found.len();
+            found.extend(walk(path));
+            if found.len() == before {
+                found.push(Err(anyhow!("{}: no .yaml, .yml or .json file here", path.display())));
+            }
+        } else {
+            found.push(Ok(Source::file(path, false)));
+        }
+    }
+    let mut seen = HashSet::new();
+    found.retain(|source| source.as_ref().map_or(true, |source| seen.insert(source.name.clone())));
+    found
+}
+
+/// Links to files are followed, since a mounted ConfigMap is made of them. Links to folders are
+/// not, so there can be no loop.
+fn walk(folder: &Path) -> impl Iterator<Item = anyhow::Result<Source>> {
+    let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    entries.filter_entry(|entry| !is_hidden_folder(entry)).filter_map(|entry| match entry {
+        Ok(entry) => is_manifest(&entry).then(|| Ok(Source::file(entry.path(), true))),
+        Err(error) => Some(Err(anyhow!("{error}"))),
+    })
+}
+
+/// Such as `.git`, and the `..2026_01_01` that holds a mounted ConfigMap's files a second time.
+fn is_hidden_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+fn is_manifest(entry: &DirEntry) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+        && (entry.file_type().is_file() || (entry.path_is_symlink() && entry.path().is_file()))
+}
+
+impl Source {
+    fn file(path: &Path, in_folder: bool) -> Self {
+        let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        Self { name, path: Some(path.to_owned()), in_folder }
+    }
+
+    pub fn read(&self) -> anyhow::Result<Text> {
+        let bytes = self.bytes().with_context(|| self.name.clone())?;
+        manifest::decode(bytes).map_err(|error| self.unreadable(&error))
+    }
+
+    fn bytes(&self) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(path) = &self.path {
+            let file = File::open(path)?;
+            bytes.try_reserve(file.metadata()?.len().min(MAX_BYTES).try_into()?)?;
+            file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        } else if io::stdin().is_terminal() {
+            bail!("this is a terminal; pipe manifests in, or name a file");
+        } else {
+            io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        }
+        if bytes.len() as u64 > MAX_BYTES {
+            bail!("larger than the limit of {} GiB", MAX_BYTES >> 30);
+        }
+        Ok(bytes)
+    }
+
+    /// `file:line: cause`
+    pub fn unreadable(&self, error: &manifest::Error) -> anyhow::Error {
+        anyhow!("{}:{}: {}", self.name, error.line, error.cause)
+    }
+
+    /// `file:line: field: message`
+    pub fn invalid(&self, document: &Document, error: &FieldError) -> anyhow::Error {
+        anyhow!("{}:{}: {error}", self.name, document.locate(&error.path).line)
+    }
+}
+
+/// Visits every document that the paths hold, in order, and stops at the first error.
+pub fn each_document(
+    paths: &[PathBuf],
+    mut visit: impl FnMut(&Source, Document) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for source in sources(paths) {
+        let source = source?;
+        let text = source.read()?;
+        for document in manifest::documents(text.as_str()) {
+            visit(&source, document.map_err(|error| source.unreadable(&error))?)?;
+        }
+    }
+    Ok(())
+}
