@@ -10,6 +10,7 @@
 mod model;
 
 // Decisions
+mod gate;
 
 // Formats
 mod manifest;

@@ -7,6 +7,7 @@ pub mod metadata;
 pub mod names;
 pub mod path;
 pub mod pod;
+pub mod policy;
 pub mod probe;
 pub mod quantity;
 pub mod text;

@@ -95,6 +95,13 @@ impl PodSpec {
             .chain(regular.map(|(index, container)| (Slot::Regular(index), container)))
     }
 
+    /// Native sidecars, then regular containers: all that may have probes.
+    pub fn running_containers(&self) -> impl Iterator<Item = (Slot, &Container)> {
+        self.all_containers().filter(|&(slot, container)| {
+            matches!(slot, Slot::Regular(_)) || slot.holds_native_sidecar(container)
+        })
+    }
+
     pub fn container(&self, name: &str) -> Option<(Slot, &Container)> {
         self.all_containers().find(|(_, container)| container.name == name)
     }

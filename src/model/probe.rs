@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, Error, Visitor};
+use serde::de::{Deserializer, Error, IgnoredAny, Visitor};
 
 use super::lenient::{list, nullable};
 
@@ -84,6 +84,8 @@ pub struct HttpGet {
     pub host: String,
     #[serde(deserialize_with = "nullable")]
     pub scheme: String,
+    #[serde(rename = "httpHeaders", deserialize_with = "list")]
+    pub http_headers: Vec<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]

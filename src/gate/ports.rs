@@ -1,0 +1,154 @@
+//! Ports: what they are for, whose they are, and which one a probe dials.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+use std::net::IpAddr;
+
+use crate::model::container::{Container, ContainerPort};
+use crate::model::pod::PodSpec;
+use crate::model::probe::{Port, Probe};
+
+/// What a port's name says that it is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Traffic,
+    Metrics,
+    Health,
+    Debug,
+}
+
+impl Purpose {
+    /// Names are limited to 15 characters, so words are often run together or cut short. A name
+    /// that speaks of health and of something else is a health port: probes belong there.
+    pub fn of(name: &str) -> Self {
+        let has = |stems: &[&str], words: &[&str]| {
+            stems.iter().any(|stem| name.contains(stem))
+                || name.split('-').any(|word| {
+                    words.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()))
+                })
+        };
+        if matches!(name, "" | "http" | "https" | "grpc") {
+            Self::Traffic
+        } else if has(
+            &["health", "probe", "liveness", "readiness", "livez", "readyz"],
+            &["ready", "live", "alive", "hc", "status", "startup", "ping"],
+        ) {
+            Self::Health
+        } else if has(
+            &["metric", "monitoring", "telemetry", "exporter"],
+            &["prom", "prometheus", "stats", "monitor"],
+        ) {
+            Self::Metrics
+        } else if has(
+            &["debug", "pprof", "profil", "jmx", "jdwp", "jolokia", "zpages"],
+            &["dlv", "delve", "diag", "diagnostics", "inspect", "inspector", "expvar", "gops"],
+        ) {
+            Self::Debug
+        } else {
+            Self::Traffic
+        }
+    }
+}
+
+/// Whether clients are likely to be sent to this port.
+pub fn serves(port: &ContainerPort) -> bool {
+    port.is_tcp() && Purpose::of(&port.name) == Purpose::Traffic
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Handler {
+    Http,
+    Tcp,
+    Grpc,
+}
+
+impl Handler {
+    pub fn field(self) -> &'static str {
+        match self {
+            Self::Http => "httpGet",
+            Self::Tcp => "tcpSocket",
+            Self::Grpc => "grpc",
+        }
+    }
+}
+
+/// What a network probe dials.
+pub struct Endpoint<'a> {
+    pub handler: Handler,
+    pub host: &'a str,
+    pub port: &'a Port,
+    /// None for a name that the container doesn't declare.
+    pub number: Option<i64>,
+}
+
+impl<'a> Endpoint<'a> {
+    pub fn of(probe: &'a Probe, container: &Container) -> Option<Self> {
+        let (handler, host, port) = match (&probe.http_get, &probe.tcp_socket, &probe.grpc) {
+            (Some(http), ..) => (Handler::Http, http.host.as_str(), &http.port),
+            (_, Some(tcp), _) => (Handler::Tcp, tcp.host.as_str(), &tcp.port),
+            (.., Some(grpc)) => (Handler::Grpc, "", &grpc.port),
+            _ => return None,
+        };
+        // The kubelet looks a name up in this container only, and ignores the protocol.
+        let number = match port {
+            Port::Number(number) => Some(*number),
+            Port::Name(name) => {
+                let declared = container.ports.iter().find(|port| port.name == *name);
+                declared.map(|port| port.container_port)
+            }
+        };
+        Some(Self { handler, host, port, number })
+    }
+}
+
+/// Whether a host means "this machine" to whoever dials it.
+pub fn is_local(host: &str) -> bool {
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => ["localhost", "localhost.", "localhost.localdomain", "ip6-localhost"]
+            .iter()
+            .any(|name| host.eq_ignore_ascii_case(name)),
+    }
+}
+
+/// Which container declares a port. Each index is built when it is first needed: most pods need
+/// none, and a search for each probe would be quadratic in a large one.
+pub struct PortOwners<'a> {
+    spec: &'a PodSpec,
+    by_name: OnceCell<HashMap<&'a str, (&'a Container, i64)>>,
+    by_number: OnceCell<HashMap<i64, &'a Container>>,
+    host_ports: OnceCell<HashSet<i64>>,
+}
+
+impl<'a> PortOwners<'a> {
+    pub fn new(spec: &'a PodSpec) -> Self {
+        let (by_name, by_number, host_ports) = Default::default();
+        Self { spec, by_name, by_number, host_ports }
+    }
+
+    /// A container that declares this name, and the number that it gives it.
+    pub fn of_name(&self, name: &str) -> Option<(&'a Container, i64)> {
+        let entries = || self.all().map(|(c, port)| (port.name.as_str(), (c, port.container_port)));
+        self.by_name.get_or_init(|| entries().collect()).get(name).copied()
+    }
+
+    pub fn of_number(&self, number: i64) -> Option<&'a Container> {
+        let entries = || self.all().map(|(container, port)| (port.container_port, container));
+        self.by_number.get_or_init(|| entries().collect()).get(&number).copied()
+    }
+
+    /// Whether the node forwards this port to the pod.
+    pub fn is_host_port(&self, number: i64) -> bool {
+        let numbers = || self.all().map(|(_, port)| port.host_port).filter(|&port| port != 0);
+        self.host_ports.get_or_init(|| numbers().collect()).contains(&number)
+    }
+
+    /// The TCP ports of the containers that keep running.
+    fn all(&self) -> impl Iterator<Item = (&'a Container, &'a ContainerPort)> + use<'a> {
+        let ports = self
+            .spec
+            .running_containers()
+            .flat_map(|(_, container)| container.ports.iter().map(move |port| (container, port)));
+        ports.filter(|(_, port)| port.is_tcp())
+    }
+}

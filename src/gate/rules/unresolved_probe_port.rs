@@ -1,0 +1,75 @@
+use crate::gate::repair::scalar;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::{Port, ProbeKind};
+use crate::model::text::{nearest, quoted};
+
+pub const RULE: Rule = Rule {
+    id: "unresolved-probe-port",
+    summary: "A probe names a port that its container doesn't declare.",
+    default: "deny",
+    finds: "
+A port name in `httpGet` or `tcpSocket` that is not among the same container's `ports`, even if
+another container declares it. A port number needs no declaration.",
+    effect: "
+The API server accepts the pod. The kubelet then fails to look the name up, and discards the
+attempt as an error, which counts as neither success nor failure. So a readiness probe never makes
+the container Ready, a startup probe neither starts nor kills it, and a liveness probe never
+restarts it.",
+    action: "Deny.",
+    bad: "
+containers:
+- name: app
+  ports: [{name: web, containerPort: 8080}]
+  readinessProbe:
+    httpGet: {path: /ready, port: http}",
+    good: "
+containers:
+- name: app
+  ports: [{name: web, containerPort: 8080}]
+  readinessProbe:
+    httpGet: {path: /ready, port: web}",
+    check,
+};
+
+fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes() {
+        let Some(endpoint) = &probe.endpoint else { continue };
+        let (Port::Name(name), None) = (endpoint.port, endpoint.number) else { continue };
+        let effect = match probe.kind {
+            _ if name.parse::<u16>().is_ok() => "the API server refuses a number in quotes",
+            ProbeKind::Startup => "it will never count as started",
+            ProbeKind::Readiness => "it will never be Ready",
+            ProbeKind::Liveness => "the probe will never run",
+        };
+        let field = probe.kind.field();
+        let message = format!("declares no port {} for its {field}: {effect}", quoted(name));
+        let fault = Fault::new(message, help(survey, member, name));
+        faults.push(fault.in_probe(probe.kind).at(&[endpoint.handler.field(), "port"]).deny());
+    }
+}
+
+fn help(survey: &Survey, member: &Member, name: &str) -> String {
+    if let Ok(number) = name.parse::<u16>() {
+        return format!("Write the number without quotes:\n  port: {number}");
+    }
+    let declared = || member.container.ports.iter();
+    if let Some(near) = nearest(name, declared().map(|port| port.name.as_str())) {
+        return format!("Did you mean {}?\n  port: {}", quoted(near), scalar(near));
+    }
+    let own = declared().find(|port| port.is_tcp()).map(|port| port.container_port);
+    match (survey.ports.of_name(name), own) {
+        (Some((owner, number)), _) => format!(
+            "Only container {} declares that name, and the kubelet doesn't look there. Use a \
+             number:\n  port: {}",
+            quoted(&owner.name),
+            own.unwrap_or(number),
+        ),
+        (None, Some(number)) => format!("Use a port that it declares:\n  port: {number}"),
+        (None, None) => format!(
+            "Declare the port, with the number that the app listens on:\n  ports:\n  \
+             - {{name: {}, containerPort: 8080}}",
+            scalar(name),
+        ),
+    }
+}

@@ -1,0 +1,88 @@
+//! The annotation `plimsoll.dev/waive`.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::Write;
+
+use super::{Case, RULES, Rule};
+use crate::model::finding::Finding;
+use crate::model::names::WAIVE;
+use crate::model::text::{comma_separated, printable, quoted, suggestion};
+use crate::model::workload::{Kind, Workload};
+
+/// The most mistaken waivers that one denial points out.
+const MAX_MISTAKES: usize = 3;
+
+/// A rule, and the container for which it is waived, or none for all.
+type Waiver<'a> = (&'a str, Option<&'a str>);
+
+/// The waivers that an object claims.
+pub struct Waivers<'a> {
+    workload: &'a Workload,
+    claimed: BTreeSet<Waiver<'a>>,
+    honoured: bool,
+}
+
+impl<'a> Waivers<'a> {
+    pub fn of(case: &Case<'a>) -> Self {
+        let workload = case.workload;
+        // `kubectl rollout undo` replaces a Deployment's annotations with those of the old
+        // revision, so only the old object can carry a waiver for it.
+        let places = [
+            Some(&workload.pod.metadata),
+            Some(workload.metadata()),
+            workload.job_metadata.as_ref(),
+            case.old.map(Workload::metadata),
+        ];
+        let written = places.into_iter().flatten().filter_map(|place| place.annotations.get(WAIVE));
+        let claimed = written.flat_map(comma_separated).map(|item| match item.split_once('/') {
+            Some((rule, container)) => (rule.trim_end(), Some(container.trim_start())),
+            None => (item, None),
+        });
+        Self { workload, claimed: claimed.collect(), honoured: case.policy.honours_waivers() }
+    }
+
+    pub fn cover(&self, finding: &Finding) -> bool {
+        let for_container = (finding.rule, Some(finding.container.as_str()));
+        self.honoured
+            && (self.claimed.contains(&(finding.rule, None))
+                || self.claimed.contains(&for_container))
+    }
+
+    /// Adds to each denial's help how to waive it, and why a waiver that was tried didn't work.
+    pub fn advise<'f>(&self, denials: impl Iterator<Item = &'f mut Finding>) {
+        let mut mistakes = None;
+        for denial in denials {
+            if !self.honoured {
+                denial.help.push_str("\nThe ProbePolicy allows no waivers.");
+                continue;
+            }
+            let place = if self.workload.kind == Kind::Pod { "pod" } else { "pod template" };
+            let _ = write!(
+                denial.help,
+                "\nTo admit it as it is, annotate the {place}:\n  {WAIVE}: {}/{}{}",
+                denial.rule,
+                printable(&denial.container),
+                mistakes.get_or_insert_with(|| self.mistakes()),
+            );
+        }
+    }
+
+    /// A line for each waiver that names no rule, or no container.
+    fn mistakes(&self) -> String {
+        if self.claimed.is_empty() {
+            return String::new();
+        }
+        let containers = || self.workload.pod.spec.all_containers().map(|(_, c)| c.name.as_str());
+        let known: HashSet<&str> = containers().collect();
+        let mistakes = self.claimed.iter().filter_map(|&(rule, container)| {
+            let (what, name, near) = if Rule::find(rule).is_none() {
+                ("rule", rule, suggestion(rule, RULES.iter().map(|rule| rule.id)))
+            } else {
+                let container = container.filter(|name| !known.contains(name))?;
+                ("container", container, suggestion(container, containers()))
+            };
+            Some(format!("\n{WAIVE} names {}, but there is no such {what}{near}", quoted(name)))
+        });
+        mistakes.take(MAX_MISTAKES).collect()
+    }
+}
