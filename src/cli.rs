@@ -2,6 +2,7 @@
 
 mod completions;
 mod input;
+mod kube;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

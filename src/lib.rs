@@ -16,6 +16,7 @@ mod gate;
 mod manifest;
 
 // Effects
+mod cluster;
 
 // Wiring
 mod cli;
