@@ -33,8 +33,6 @@ pub type Reply = Result<Value, ApiError>;
 
 impl Api {
     pub fn new(kubeconfig: &Path) -> Self {
-        // Fails only if it is installed already.
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let file = Kubeconfig::read_from(kubeconfig).unwrap();
         RUNTIME.block_on(async {
             let options = KubeConfigOptions::default();
@@ -93,11 +91,11 @@ impl Api {
         let request = Request::get(path).body(Vec::new()).unwrap();
         let stream = RUNTIME.block_on(self.0.request_stream(request)).unwrap();
         let events = Arc::new(Mutex::new(Vec::new()));
-        let collected = Arc::clone(&events);
+        let sink = Arc::clone(&events);
         let task = RUNTIME.spawn(async move {
             let mut lines = Box::pin(stream.lines());
             while let Some(Ok(line)) = lines.next().await {
-                collected.lock().unwrap().push(serde_json::from_str(&line).unwrap());
+                sink.lock().unwrap().push(serde_json::from_str(&line).unwrap());
             }
         });
         Watch { events, task }
