@@ -14,6 +14,7 @@ mod gate;
 
 // Formats
 mod manifest;
+mod report;
 
 // Effects
 mod cluster;

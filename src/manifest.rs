@@ -6,12 +6,17 @@
 
 mod chunk;
 mod document;
+mod edit;
 mod emit;
 mod encoding;
+mod json;
+pub mod misspelt;
+pub mod repair;
 mod scalar;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod yaml;
 
 use serde_json::Value;
 

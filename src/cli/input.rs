@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::bail;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::manifest::{self, Document, Text};
 use crate::model::path::FieldError;
+use crate::report::Problem;
 
 /// The largest input. It ends a read of a stream that never would.
 const MAX_BYTES: u64 = 1 << 30;
@@ -27,7 +28,7 @@ pub struct Source {
 
 /// The sources that the paths name, each once, in order. A folder gives its `.yaml`, `.yml` and
 /// `.json` files at any depth, sorted by name.
-pub fn sources(paths: &[PathBuf]) -> Vec<anyhow::Result<Source>> {
+pub fn sources(paths: &[PathBuf]) -> Vec<Result<Source, Problem>> {
     let mut found = Vec::new();
     for path in paths {
         if path.as_os_str() == "-" {
@@ -36,7 +37,9 @@ pub fn sources(paths: &[PathBuf]) -> Vec<anyhow::Result<Source>> {
             let before = found.len();
             found.extend(walk(path));
             if found.len() == before {
-                found.push(Err(anyhow!("{}: no .yaml, .yml or .json file here", path.display())));
+                found.push(Err(
+                    Source::file(path, false).problem("holds no .yaml, .yml or .json file")
+                ));
             }
         } else {
             found.push(Ok(Source::file(path, false)));
@@ -49,11 +52,15 @@ pub fn sources(paths: &[PathBuf]) -> Vec<anyhow::Result<Source>> {
 
 /// Links to files are followed, since a mounted ConfigMap is made of them. Links to folders are
 /// not, so there can be no loop.
-fn walk(folder: &Path) -> impl Iterator<Item = anyhow::Result<Source>> {
+fn walk(folder: &Path) -> impl Iterator<Item = Result<Source, Problem>> {
     let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
-    entries.filter_entry(|entry| !is_hidden_folder(entry)).filter_map(|entry| match entry {
+    entries.filter_entry(|entry| !is_hidden_folder(entry)).filter_map(move |entry| match entry {
         Ok(entry) => is_manifest(&entry).then(|| Ok(Source::file(entry.path(), true))),
-        Err(error) => Some(Err(anyhow!("{error}"))),
+        Err(error) => {
+            let source = Source::file(error.path().unwrap_or(folder), true);
+            Some(Err(source
+                .problem(error.io_error().map_or_else(|| error.to_string(), ToString::to_string))))
+        }
     })
 }
 
@@ -71,11 +78,12 @@ fn is_manifest(entry: &DirEntry) -> bool {
 impl Source {
     fn file(path: &Path, in_folder: bool) -> Self {
         let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
+        let name = if name.is_empty() { ".".to_owned() } else { name };
         Self { name, path: Some(path.to_owned()), in_folder }
     }
 
-    pub fn read(&self) -> anyhow::Result<Text> {
-        let bytes = self.bytes().with_context(|| self.name.clone())?;
+    pub fn read(&self) -> Result<Text, Problem> {
+        let bytes = self.bytes().map_err(|error| self.problem(format!("{error:#}")))?;
         manifest::decode(bytes).map_err(|error| self.unreadable(&error))
     }
 
@@ -96,14 +104,16 @@ impl Source {
         Ok(bytes)
     }
 
-    /// `file:line: cause`
-    pub fn unreadable(&self, error: &manifest::Error) -> anyhow::Error {
-        anyhow!("{}:{}: {}", self.name, error.line, error.cause)
+    pub fn problem(&self, cause: impl Into<String>) -> Problem {
+        Problem { file: self.name.clone(), line: None, cause: cause.into() }
     }
 
-    /// `file:line: field: message`
-    pub fn invalid(&self, document: &Document, error: &FieldError) -> anyhow::Error {
-        anyhow!("{}:{}: {error}", self.name, document.locate(&error.path).line)
+    pub fn unreadable(&self, error: &manifest::Error) -> Problem {
+        Problem { line: Some(error.line), ..self.problem(&error.cause) }
+    }
+
+    pub fn invalid(&self, document: &Document, error: &FieldError) -> Problem {
+        Problem { line: Some(document.locate(&error.path).line), ..self.problem(error.to_string()) }
     }
 }
 

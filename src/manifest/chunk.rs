@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 use super::tree::Tree;
 use super::{Document, Error, document};
 
-/// The text from one `---` line to the next, or one of several JSON objects.
+/// The text from one `---` line to the next, or one JSON object.
 #[derive(Clone, Copy, Debug)]
 pub struct Chunk<'a> {
     pub text: &'a str,
@@ -14,21 +14,24 @@ pub struct Chunk<'a> {
     pub(super) offset: usize,
     /// The line that it starts on, counted from 1.
     pub(super) line: usize,
+    /// Whether it is known to be one valid JSON object.
+    pub(super) is_json: bool,
 }
 
 pub fn chunks(text: &str) -> impl Iterator<Item = Chunk<'_>> {
     let (mut offset, mut line) = (0, 1);
     std::iter::from_fn(move || {
         let rest = text.get(offset..).filter(|rest| !rest.is_empty())?;
-        let length = json_length(rest).unwrap_or_else(|| yaml_length(rest));
-        let chunk = Chunk { text: &rest[..length], offset, line };
+        let json = json_length(rest);
+        let length = json.unwrap_or_else(|| yaml_length(rest));
+        let chunk = Chunk { text: &rest[..length], offset, line, is_json: json.is_some() };
         offset += length;
         line += chunk.text.bytes().filter(|&byte| byte == b'\n').count();
         Some(chunk)
     })
 }
 
-/// The length of the JSON object that the text starts with, if another follows it.
+/// The length of the JSON object that the text starts with, unless it is part of some YAML.
 fn json_length(text: &str) -> Option<usize> {
     let opens_object = |text: &str| text.trim_ascii_start().starts_with('{');
     if !opens_object(text) {
@@ -37,7 +40,8 @@ fn json_length(text: &str) -> Option<usize> {
     let mut objects = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     objects.next()?.ok()?;
     let end = objects.byte_offset();
-    opens_object(text.get(end..)?).then_some(end)
+    let rest = text.get(end..)?.trim_ascii_start();
+    (rest.is_empty() || opens_object(rest)).then_some(end)
 }
 
 fn yaml_length(text: &str) -> usize {

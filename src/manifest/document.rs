@@ -49,9 +49,9 @@ impl Document<'_> {
     /// through an alias is found at the anchor, where it can be edited.
     pub fn locate(&self, path: &FieldPath) -> Location {
         let (Ok(field) | Err(field)) = self.find(path);
-        let first = self.tree.node(field.key.unwrap_or(field.value));
-        let end = self.tree.node(field.value).span.end.max(first.span.end);
-        Location { line: first.line, column: first.column, span: first.span.start..end }
+        let first = &self.tree.node(field.key.unwrap_or(field.value)).at;
+        let end = self.tree.node(field.value).at.span.end.max(first.span.end);
+        Location { span: first.span.start..end, ..*first }
     }
 
     /// The field at a path, or as an error its nearest ancestor.
@@ -129,7 +129,7 @@ fn text_of<'t>(tree: &'t Tree, mapping: NodeId, name: &str) -> Option<&'t str> {
 }
 
 /// Of equal keys the last wins, even if it is merged in. Within one merge the first does.
-fn field(tree: &Tree, mapping: NodeId, name: &str) -> Option<Field> {
+pub(super) fn field(tree: &Tree, mapping: NodeId, name: &str) -> Option<Field> {
     let mapping = tree.resolve(mapping);
     if !matches!(tree.node(mapping).shape, Shape::Mapping { .. }) {
         return None;
@@ -146,7 +146,7 @@ fn field(tree: &Tree, mapping: NodeId, name: &str) -> Option<Field> {
     candidates.last()
 }
 
-fn is_merge(tree: &Tree, key: NodeId) -> bool {
+pub(super) fn is_merge(tree: &Tree, key: NodeId) -> bool {
     matches!(&tree.node(key).shape, Shape::Scalar(text, Reading::Plain) if text == "<<")
 }
 
@@ -159,7 +159,7 @@ fn value(tree: &Tree, id: NodeId) -> Result<Value, Error> {
     let node = tree.node(id);
     match &node.shape {
         Shape::Scalar(text, reading) => {
-            scalar::value(text, *reading).map_err(|cause| Error::new(node.line, cause))
+            scalar::value(text, *reading).map_err(|cause| Error::new(node.at.line, cause))
         }
         Shape::Alias(target) => value(tree, *target),
         Shape::List => tree.children(id).map(|item| value(tree, item)).collect(),
@@ -173,7 +173,7 @@ fn value(tree: &Tree, id: NodeId) -> Result<Value, Error> {
 
 fn fill(tree: &Tree, mapping: NodeId, map: &mut Map<String, Value>) -> Result<(), Error> {
     for (key, child) in tree.entries(mapping) {
-        let error = |cause: String| Error::new(tree.node(key).line, cause);
+        let error = |cause: String| Error::new(tree.node(key).at.line, cause);
         if is_merge(tree, key) {
             for source in merged(tree, child).into_iter().rev().map(|id| tree.resolve(id)) {
                 if !matches!(tree.node(source).shape, Shape::Mapping { .. }) {

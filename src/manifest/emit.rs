@@ -20,6 +20,30 @@ pub fn to_yaml(value: &Value) -> Result<String, Error> {
     Ok(yaml)
 }
 
+/// A value on one line, for use inside `{}` or `[]`.
+pub(super) fn to_flow(value: &Value) -> String {
+    let string = |text: &str| {
+        let mut out = String::new();
+        if text.contains([',', '[', ']', '{', '}', ':', '?']) {
+            write_quoted(&mut out, text);
+        } else {
+            write_string(&mut out, text);
+        }
+        out
+    };
+    match value {
+        Value::Object(map) => {
+            let entries = map.iter().map(|(key, value)| string(key) + ": " + &to_flow(value));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+        }
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(to_flow).collect::<Vec<_>>().join(", "))
+        }
+        Value::String(text) => string(text),
+        other => other.to_string(),
+    }
+}
+
 fn is_deeper(value: &Value, levels: usize) -> bool {
     match value {
         Value::Array(items) => levels == 0 || items.iter().any(|v| is_deeper(v, levels - 1)),
@@ -99,9 +123,10 @@ fn write_block(out: &mut String, text: &str, indent: usize) {
 }
 
 fn write_string(out: &mut String, text: &str) {
-    if fits_plain(text) {
-        return out.push_str(text);
-    }
+    if fits_plain(text) { out.push_str(text) } else { write_quoted(out, text) }
+}
+
+fn write_quoted(out: &mut String, text: &str) {
     out.push('"');
     for c in text.chars() {
         match c {

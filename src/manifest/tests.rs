@@ -49,8 +49,9 @@ fn a_list_gives_its_items_and_lends_them_its_type() {
 
 #[test]
 fn reads_json_objects_one_after_another() {
-    let text = "{\n\t\"a\": 1\n}\n{\"b\":\"\\ud83d\\ude00\\/\"}{\"c\":[]}\n---\nd: 4";
-    let expected = [json!({"a": 1}), json!({"b": "😀/"}), json!({"c": []}), json!({"d": 4})];
+    let text = "{\n\t\"a\": 1\n}\n{\"b\":\"\\ud83d\\ude00\\/\u{7f}\u{85}\"}{\"c\":[]}\n---\nd: 4";
+    let expected =
+        [json!({"a": 1}), json!({"b": "😀/\u{7f}\u{85}"}), json!({"c": []}), json!({"d": 4})];
     assert_eq!(values(text).unwrap(), expected);
     let lines = documents(text).map(|d| d.unwrap().locate(&FieldPath::default()).line);
     assert_eq!(lines.collect::<Vec<_>>(), [1, 4, 4, 6]);
@@ -151,6 +152,9 @@ fn what_is_written_reads_back_the_same() {
     for _ in 0..5_000 {
         let value = json!({awkward_text(&mut rng): awkward_value(&mut rng, 3)});
         assert_eq!(one(&to_yaml(&value).unwrap()), value);
+        assert_eq!(one(&value.to_string()), value);
+        let nested = json!({"v": value.as_object().unwrap().keys().next()});
+        assert_eq!(one(&emit::to_flow(&nested)), nested);
     }
 }
 

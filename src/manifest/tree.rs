@@ -4,10 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle, Tag};
-
 use super::scalar::Reading;
-use super::{Chunk, Error, MAX_DEPTH};
+use super::{Chunk, Error, Location, MAX_DEPTH, json, yaml};
 
 /// Aliases may make a document this many times as large. kubectl has about the same limit.
 const MAX_ALIAS_FACTOR: usize = 100;
@@ -27,10 +25,8 @@ pub struct Tree<'a> {
 #[derive(Debug)]
 pub struct Node<'a> {
     pub shape: Shape<'a>,
-    /// Its bytes in the stream, without its anchor or tag.
-    pub span: Range<usize>,
-    pub line: usize,
-    pub column: usize,
+    /// Without its anchor or tag. A value that was left out is empty, just after its key.
+    pub at: Location,
     /// The first node that is not inside this one.
     after: NodeId,
 }
@@ -45,15 +41,12 @@ pub enum Shape<'a> {
 
 impl<'a> Tree<'a> {
     pub fn parse(chunk: Chunk<'a>) -> Result<Self, Error> {
-        let options = granit_parser::options! { emit_comments: false };
         let mut builder = Builder::new(chunk);
-        for next in Parser::new_from_str_with_options(chunk.text, options) {
-            let line = |within: usize| chunk.line + within.saturating_sub(1);
-            let (event, span) =
-                next.map_err(|error| Error::new(line(error.marker().line()), cause(&error)))?;
-            let line = line(span.start.line());
-            builder.take(event, &span, line).map_err(|cause| Error::new(line, cause))?;
-        }
+        if chunk.is_json {
+            json::parse(chunk, &mut builder)
+        } else {
+            yaml::parse(chunk, &mut builder)
+        }?;
         Ok(Self { nodes: builder.nodes })
     }
 
@@ -90,21 +83,13 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn cause(error: &granit_parser::ScanError) -> String {
-    match error.kind() {
-        granit_parser::ErrorKind::RecursionLimitExceeded => too_deep(),
-        _ => format!("invalid YAML: {}", error.info()),
-    }
-}
-
 pub fn too_deep() -> String {
     format!("nested more than {MAX_DEPTH} levels deep")
 }
 
 /// Measures each node as it would be with its aliases expanded, so that a bomb is refused before
-/// anything is copied.
-struct Builder<'a> {
-    chunk: Chunk<'a>,
+/// anything is copied. Anchors are numbered from 1, and 0 is none.
+pub struct Builder<'a> {
     nodes: Vec<Node<'a>>,
     /// The collections that have started and not ended, each with its anchor.
     open: Vec<(usize, Extent)>,
@@ -112,7 +97,7 @@ struct Builder<'a> {
     /// The bytes that aliases may still add.
     allowance: usize,
     /// Where the last text that belongs to a node ended.
-    end: usize,
+    pub end: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -125,7 +110,6 @@ struct Extent {
 impl<'a> Builder<'a> {
     fn new(chunk: Chunk<'a>) -> Self {
         Self {
-            chunk,
             nodes: Vec::with_capacity(256),
             open: Vec::new(),
             anchors: BTreeMap::new(),
@@ -134,57 +118,47 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn take(&mut self, event: Event<'a>, span: &Span, line: usize) -> Result<(), String> {
-        let bytes = span.byte_range().unwrap_or_default();
-        let bytes = self.chunk.offset + bytes.start..self.chunk.offset + bytes.end;
-        let id = self.nodes.len();
-        let node = |shape| Node {
-            shape,
-            span: bytes.clone(),
-            line,
-            column: span.start.col() + 1,
-            after: id + 1,
-        };
-        match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let extent = Extent { id, bytes: VALUE_BYTES + value.len(), height: 0 };
-                self.nodes.push(node(Shape::Scalar(value, reading(style, tag.as_deref()))));
-                self.end = self.end.max(bytes.end);
-                self.close(anchor_id, extent)
-            }
-            Event::Alias { anchor_id, .. } => {
-                let target = *self.anchors.get(&anchor_id).ok_or("an anchor contains itself")?;
-                self.allowance = self.allowance.checked_sub(target.bytes).ok_or_else(bomb)?;
-                self.nodes.push(node(Shape::Alias(target.id)));
-                self.end = bytes.end;
-                self.close(0, target)
-            }
-            Event::SequenceStart { anchor_id, .. } => self.start(node(Shape::List), anchor_id),
-            Event::MappingStart { style, anchor_id, .. } => {
-                self.start(node(Shape::Mapping { flow: style == StructureStyle::Flow }), anchor_id)
-            }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.finish(&bytes),
-            _ => Ok(()),
-        }
+    pub fn scalar(
+        &mut self,
+        text: Cow<'a, str>,
+        reading: Reading,
+        anchor: usize,
+        at: Location,
+    ) -> Result<(), String> {
+        let bytes = VALUE_BYTES + text.len();
+        let id = self.push(Shape::Scalar(text, reading), at);
+        self.close(anchor, Extent { id, bytes, height: 0 })
     }
 
-    fn start(&mut self, node: Node<'a>, anchor: usize) -> Result<(), String> {
-        self.open.push((anchor, Extent { id: self.nodes.len(), bytes: VALUE_BYTES, height: 1 }));
-        self.nodes.push(node);
+    pub fn alias(&mut self, anchor: usize, at: Location) -> Result<(), String> {
+        let target = *self.anchors.get(&anchor).ok_or("an anchor contains itself")?;
+        self.allowance = self.allowance.checked_sub(target.bytes).ok_or_else(bomb)?;
+        self.push(Shape::Alias(target.id), at);
+        self.close(0, target)
+    }
+
+    pub fn start(&mut self, shape: Shape<'a>, anchor: usize, at: Location) -> Result<(), String> {
+        let id = self.push(shape, at);
+        self.open.push((anchor, Extent { id, bytes: VALUE_BYTES, height: 1 }));
         if self.open.len() > MAX_DEPTH { Err(too_deep()) } else { Ok(()) }
     }
 
-    fn finish(&mut self, bracket: &Range<usize>) -> Result<(), String> {
+    /// Ends a collection after its bracket, or for a block with its last value.
+    pub fn finish(&mut self, bracket: Option<usize>) -> Result<(), String> {
         let Some((anchor, extent)) = self.open.pop() else { return Ok(()) };
-        // A block has no bracket, and ends with its last value.
-        if !bracket.is_empty() {
-            self.end = bracket.start + 1;
-        }
+        self.end = bracket.map_or(self.end, |at| at + 1);
         let after = self.nodes.len();
         let node = &mut self.nodes[extent.id];
         node.after = after;
-        node.span.end = self.end.max(node.span.start);
+        node.at.span.end = self.end.max(node.at.span.start);
         self.close(anchor, extent)
+    }
+
+    fn push(&mut self, shape: Shape<'a>, at: Location) -> NodeId {
+        let id = self.nodes.len();
+        self.end = at.span.end;
+        self.nodes.push(Node { shape, at, after: id + 1 });
+        id
     }
 
     fn close(&mut self, anchor: usize, extent: Extent) -> Result<(), String> {
@@ -205,20 +179,4 @@ fn bomb() -> String {
          {} MiB at most",
         MAX_ALIAS_BYTES >> 20
     )
-}
-
-fn reading(style: ScalarStyle, tag: Option<&Tag>) -> Reading {
-    let Some(tag) = tag else {
-        return if matches!(style, ScalarStyle::Plain { .. }) {
-            Reading::Plain
-        } else {
-            Reading::Text
-        };
-    };
-    match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
-        Some("int" | "float" | "bool" | "null") => Reading::Typed,
-        Some("binary") => Reading::Binary,
-        Some("merge") => Reading::Plain,
-        _ => Reading::Text,
-    }
 }
