@@ -39,8 +39,6 @@ enum Exit {
 /// Runs the command that the process's arguments name.
 #[must_use]
 pub fn run() -> ExitCode {
-    // Fails only if the program that embeds us has chosen a provider, which then serves.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let result = match Cli::parse().command {
         Command::Completions(args) => completions::run(&args),
     };

@@ -127,7 +127,7 @@ fn inspect(
 }
 
 /// A fault that is already running must not stand in the way of scaling or of a new image.
-fn forgive_inherited(findings: &mut [Finding], old: &[Finding]) {
+pub fn forgive_inherited(findings: &mut [Finding], old: &[Finding]) {
     fn identity(finding: &Finding) -> (&str, &str, Option<ProbeKind>) {
         (finding.rule, &finding.container, finding.probe)
     }

@@ -10,7 +10,9 @@
 mod model;
 
 // Decisions
+mod admission;
 mod gate;
+mod inject;
 
 // Formats
 mod manifest;

@@ -22,3 +22,6 @@ pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 pub const MIRROR_POD: &str = "kubernetes.io/config.mirror";
 /// The container that `kubectl logs` and `kubectl exec` choose.
 pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+
+/// The name of the one `ProbePolicy` that counts.
+pub const POLICY_NAME: &str = "default";

@@ -63,6 +63,9 @@ pub struct PodSpec {
     /// The budget of the pod as a whole.
     #[serde(deserialize_with = "nullable")]
     pub resources: Resources,
+    /// The volumes that a StatefulSet's controller will add, by name.
+    #[serde(skip)]
+    pub claim_templates: Vec<String>,
     termination_grace_period_seconds: Option<i64>,
     os: Option<Named>,
     node_selector: StringMap,

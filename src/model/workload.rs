@@ -5,10 +5,10 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lenient::nullable;
+use super::lenient::{list, nullable};
 use super::metadata::{Metadata, OwnerReference};
 use super::path::{self, FieldError, FieldPath};
-use super::pod::Pod;
+use super::pod::{Named, Pod};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -139,16 +139,27 @@ struct ControllerSpec {
     #[serde(deserialize_with = "nullable")]
     template: Pod,
     job_template: Option<Box<Controller>>,
+    #[serde(deserialize_with = "list")]
+    volume_claim_templates: Vec<Claim>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a claim")]
+struct Claim {
+    #[serde(deserialize_with = "nullable")]
+    metadata: Named,
 }
 
 impl Controller {
     fn into_workload(self, kind: Kind) -> Workload {
-        let (pod, job_metadata) = if kind == Kind::CronJob {
+        let (mut pod, job_metadata) = if kind == Kind::CronJob {
             let job = self.spec.job_template.unwrap_or_default();
             (job.spec.template, Some(job.metadata))
         } else {
             (self.spec.template, None)
         };
+        let claims = self.spec.volume_claim_templates.into_iter();
+        pod.spec.claim_templates = claims.map(|claim| claim.metadata.name).collect();
         Workload { kind, pod, outer: Some(self.metadata), job_metadata }
     }
 }

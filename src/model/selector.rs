@@ -1,0 +1,86 @@
+//! Label selectors, with Kubernetes' meaning: an empty one matches everything.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::metadata::StringMap;
+use super::path::{FieldError, FieldPath};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a label selector")]
+pub struct LabelSelector {
+    /// Labels that must all be there, with these values.
+    pub match_labels: BTreeMap<String, String>,
+    /// Requirements that must all hold.
+    pub match_expressions: Vec<Requirement>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "a requirement")]
+pub struct Requirement {
+    /// The label's key.
+    pub key: String,
+    /// How the label relates to the values.
+    pub operator: Operator,
+    /// For `In` and `NotIn`.
+    #[serde(default)]
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+impl LabelSelector {
+    pub fn matches(&self, labels: &StringMap) -> bool {
+        self.match_labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+            && self.match_expressions.iter().all(|requirement| requirement.holds(labels))
+    }
+
+    /// A label that every match has, and the values that it can have; none stands for any.
+    pub fn required_label(&self) -> Option<(&str, &[String])> {
+        let exact = self.match_labels.iter().next();
+        exact.map(|(key, value)| (key.as_str(), std::slice::from_ref(value))).or_else(|| {
+            let needs_label =
+                |r: &&Requirement| matches!(r.operator, Operator::In | Operator::Exists);
+            let requirement = self.match_expressions.iter().find(needs_label)?;
+            Some((&requirement.key, &requirement.values))
+        })
+    }
+
+    pub fn validate(&self, path: &FieldPath) -> Result<(), FieldError> {
+        for (index, requirement) in self.match_expressions.iter().enumerate() {
+            let message = match (requirement.operator, requirement.values.is_empty()) {
+                (Operator::In | Operator::NotIn, true) => "In and NotIn need values",
+                (Operator::Exists | Operator::DoesNotExist, false) => {
+                    "Exists and DoesNotExist take no values"
+                }
+                _ => continue,
+            };
+            return Err(FieldError::new(
+                path.clone().key("matchExpressions").index(index),
+                message,
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Requirement {
+    fn holds(&self, labels: &StringMap) -> bool {
+        let value = labels.get(&self.key);
+        let listed = value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
+        match self.operator {
+            Operator::In => listed,
+            Operator::NotIn => !listed,
+            Operator::Exists => value.is_some(),
+            Operator::DoesNotExist => value.is_none(),
+        }
+    }
+}

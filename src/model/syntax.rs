@@ -1,0 +1,61 @@
+//! What the API server accepts as a name, a key or a label's value.
+
+/// Lower-case letters, digits and inner dashes; 63 characters at most.
+pub fn is_dns_label(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    is_name(text) && text.chars().all(allowed)
+}
+
+/// Letters, digits and inner `-`, `_` and `.`; 63 characters at most.
+pub fn is_name(text: &str) -> bool {
+    let edge = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(edge)
+        && text.ends_with(edge)
+        && text.chars().all(|c| edge(c) || matches!(c, '-' | '_' | '.'))
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || is_name(text)
+}
+
+/// The key of a label or annotation: a name, with a DNS subdomain and a slash before it or not.
+pub fn is_key(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => {
+            prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_name(name)
+        }
+        None => is_name(text),
+    }
+}
+
+/// An image reference without its tag and digest.
+pub fn image_repository(image: &str) -> &str {
+    let image = image.split_once('@').map_or(image, |(name, _)| name);
+    match image.rsplit_once(':') {
+        // A colon before the last slash belongs to the registry's port.
+        Some((repository, tag)) if !tag.contains('/') => repository,
+        _ => image,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_registrys_port_is_not_a_tag() {
+        assert_eq!(image_repository("registry.example:5000/a"), "registry.example:5000/a");
+        assert_eq!(
+            image_repository("registry.example:5000/a:1@sha256:00"),
+            "registry.example:5000/a"
+        );
+        assert_eq!(image_repository("a@sha256:00"), "a");
+    }
+
+    #[test]
+    fn keys_have_at_most_one_prefix() {
+        assert!(is_key("example.com/a_B.c") && is_key("a"));
+        assert!(!is_key("a/b/c") && !is_key("/a") && !is_key("a b") && !is_key(""));
+    }
+}

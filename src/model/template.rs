@@ -1,0 +1,234 @@
+//! The `SidecarTemplate` resource. Its doc comments become the descriptions in the CRD.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::selector::LabelSelector;
+
+pub const KIND: &str = "SidecarTemplate";
+
+/// What to add to a pod, and which pods get it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct SidecarTemplateSpec {
+    /// The namespaces where it may be used. Absent: all.
+    pub namespace_selector: Option<LabelSelector>,
+    /// The pods that get it unasked. Absent: none. Empty: all.
+    pub selector: Option<LabelSelector>,
+    /// Other injectors' annotations that also ask for it.
+    pub requested_by: Vec<RequestedBy>,
+    /// False: a pod that the selectors match gets it whatever it asks. Default: true.
+    pub opt_out: Option<bool>,
+    /// Pods for another operating system are skipped, with a warning. Default: linux.
+    pub os: Os,
+    /// `auto` (the default) gives native sidecars where the whole cluster supports them.
+    pub placement: Placement,
+    /// Where the pod has another container or volume of the same name: `refuse` (the default)
+    /// fails the request; `yield` leaves such a pod alone, and uses such a volume.
+    pub on_clash: OnClash,
+    /// Names of containers that this template's containers go before.
+    pub before: Vec<String>,
+    /// Names of containers that this template's containers go after.
+    pub after: Vec<String>,
+    /// Values that a pod, workload or namespace sets with the annotation
+    /// `<template>.plimsoll.dev/<parameter>`.
+    pub parameters: BTreeMap<String, Parameter>,
+    /// Containers that run beside the app.
+    pub sidecars: Vec<Fragment>,
+    /// Containers that run to completion before the sidecars start.
+    pub init_containers: Vec<Fragment>,
+    /// Volumes to add to the pod.
+    pub volumes: Vec<Fragment>,
+    /// Pull secrets to add to the pod.
+    pub image_pull_secrets: Vec<Fragment>,
+    /// Entries to add to the pod's hosts file.
+    pub host_aliases: Vec<Fragment>,
+    /// The ServiceAccount for a pod that names none, or `default`.
+    pub service_account_name: Option<String>,
+    /// True puts the pod on the node's network.
+    pub host_network: bool,
+    /// True puts the pod in the node's process namespace.
+    #[serde(rename = "hostPID")]
+    pub host_pid: bool,
+    /// Labels to add to the pod. Its own win.
+    pub labels: BTreeMap<String, String>,
+    /// Annotations to add to the pod. Its own win.
+    pub annotations: BTreeMap<String, String>,
+    /// Added to the pod's own containers. What they already set wins.
+    pub app: App,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct RequestedBy {
+    /// The annotation's key.
+    pub annotation: String,
+    /// The values that ask. Absent: any but `false`.
+    #[serde(default)]
+    pub values: Vec<String>,
+    /// Compare values without regard to case.
+    #[serde(default)]
+    pub ignore_case: bool,
+    /// Where the annotation counts. Absent: on pods, workloads and namespaces.
+    #[serde(default)]
+    pub scopes: Vec<Scope>,
+    /// The namespaces where it counts. Absent: all.
+    pub namespace_selector: Option<LabelSelector>,
+}
+
+// Where an annotation is, nearest first.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    Pod,
+    Workload,
+    Namespace,
+}
+
+impl Scope {
+    pub const ALL: [Self; 3] = [Self::Pod, Self::Workload, Self::Namespace];
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Pod => "pod",
+            Self::Workload => "workload",
+            Self::Namespace => "namespace",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Os {
+    #[default]
+    Linux,
+    Windows,
+    Any,
+}
+
+impl Os {
+    /// A pod that names no operating system is taken to be for Linux.
+    pub fn suits(self, pod: Option<&str>) -> bool {
+        matches!(
+            (self, pod.unwrap_or("linux")),
+            (Self::Any, _) | (Self::Linux, "linux") | (Self::Windows, "windows")
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum Placement {
+    #[default]
+    Auto,
+    Native,
+    Regular,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum OnClash {
+    #[default]
+    Refuse,
+    Yield,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a parameter")]
+pub struct Parameter {
+    /// Default: string.
+    #[serde(rename = "type")]
+    pub kind: ParameterKind,
+    /// What it is for.
+    pub description: Option<String>,
+    /// The value where nothing sets one. Absent: it must be set.
+    pub default: Option<Scalar>,
+    /// The only values allowed.
+    #[serde(rename = "enum")]
+    pub allowed: Vec<Scalar>,
+    /// The least value; for a string, the least length.
+    pub min: Option<Scalar>,
+    /// The greatest value; for a string, the greatest length.
+    pub max: Option<Scalar>,
+    /// A regular expression that the whole value must match.
+    pub pattern: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum ParameterKind {
+    #[default]
+    String,
+    Integer,
+    Boolean,
+    Quantity,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a mapping")]
+pub struct App {
+    /// Variables to append.
+    pub env: Vec<Fragment>,
+    /// Mounts to append.
+    pub volume_mounts: Vec<Fragment>,
+    /// True adds them to the pod's own init containers too.
+    pub init_containers: bool,
+}
+
+// A piece of a pod, kept as written so that fields we don't know survive.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Fragment(#[schemars(schema_with = "any_object")] pub Map<String, Value>);
+
+fn any_object(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
+}
+
+// A string, number or boolean, as the text that an annotation would hold.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Scalar(pub String);
+
+impl TryFrom<Value> for Scalar {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        match value {
+            Value::String(text) => Ok(Self(text)),
+            Value::Number(_) | Value::Bool(_) => Ok(Self(value.to_string())),
+            _ => Err("expected a string, a number or a boolean"),
+        }
+    }
+}
+
+impl JsonSchema for Scalar {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Scalar".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"x-kubernetes-preserve-unknown-fields": true})
+    }
+}
+
+/// What Plimsoll made of the template.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SidecarTemplateStatus {
+    /// The generation that this status describes.
+    pub observed_generation: i64,
+    /// Whether pods can get it.
+    pub usable: bool,
+    /// The hash that pods record in `plimsoll.dev/injected`.
+    pub hash: String,
+    /// Why it is not usable.
+    pub message: String,
+    /// Faults that don't stop it from being used.
+    pub warnings: Vec<String>,
+}
