@@ -1,6 +1,9 @@
 //! The command line: one file a command.
 
+mod check;
 mod completions;
+mod config;
+mod inject;
 mod input;
 mod kube;
 
@@ -23,6 +26,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Args),
+    Inject(inject::Args),
     Completions(completions::Args),
 }
 
@@ -40,6 +45,8 @@ enum Exit {
 #[must_use]
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
+        Command::Inject(args) => inject::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -11,11 +11,13 @@ mod emit;
 mod encoding;
 mod json;
 pub mod misspelt;
+mod output;
 pub mod repair;
 mod scalar;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod workload;
 mod yaml;
 
 use serde_json::Value;
@@ -24,9 +26,15 @@ pub use chunk::{Chunk, chunks};
 pub use document::{Document, Location};
 pub use emit::to_yaml;
 pub use encoding::{Text, decode};
+pub use output::{Output, to_json};
+
+use crate::model::path::{FieldPath, Step};
 
 /// How deep mappings and lists may nest, aliases included.
 const MAX_DEPTH: usize = 200;
+
+const UNRENDERED: &str = "this is an unrendered template (\"{{\"); render it first, as in \
+                          `helm template . | plimsoll check -`";
 
 /// Why a document can't be read.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -52,4 +60,12 @@ pub fn documents(text: &str) -> impl Iterator<Item = Result<Document<'_>, Error>
 /// The values of all [`documents`], or the first error.
 pub fn values(text: &str) -> Result<Vec<Value>, Error> {
     documents(text).map(|document| Ok(document?.value)).collect()
+}
+
+/// The part of a value that a path leads to.
+pub fn value_at<'a>(root: &'a mut Value, path: &FieldPath) -> Option<&'a mut Value> {
+    path.steps().iter().try_fold(root, |value, step| match step {
+        Step::Key(key) => value.get_mut(key.as_ref()),
+        Step::Index(index) => value.get_mut(index),
+    })
 }

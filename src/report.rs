@@ -26,6 +26,8 @@ pub enum Format {
 pub struct Report<'a> {
     /// How many were judged.
     pub workloads: usize,
+    /// How many SidecarTemplates and ProbePolicies were.
+    pub resources: usize,
     pub entries: Vec<Entry<'a>>,
     pub problems: Vec<Problem>,
     pub skipped: Skipped,
@@ -43,7 +45,7 @@ pub struct Entry<'a> {
     /// The whole file, for excerpts.
     pub source: &'a str,
     pub location: Location,
-    pub kind: &'static str,
+    pub kind: String,
     pub name: String,
 }
 
@@ -69,6 +71,7 @@ impl Report<'_> {
     #[must_use]
     pub fn merge(mut self, mut later: Self) -> Self {
         self.workloads += later.workloads;
+        self.resources += later.resources;
         self.entries.append(&mut later.entries);
         self.problems.append(&mut later.problems);
         self.skipped.other_kinds += later.skipped.other_kinds;
@@ -94,9 +97,13 @@ impl Report<'_> {
 
     /// One line, as in `Checked 3 workloads: 1 denial, 0 warnings. Skipped 2 of other kinds.`
     fn summary(&self) -> String {
+        let mut checked = counted(self.workloads, "workload", "workloads");
+        if self.resources > 0 {
+            checked += " and ";
+            checked += &counted(self.resources, "template or policy", "templates or policies");
+        }
         let mut sentences = vec![format!(
-            "Checked {}: {}, {}",
-            counted(self.workloads, "workload", "workloads"),
+            "Checked {checked}: {}, {}",
             counted(self.count(Action::Deny), "denial", "denials"),
             counted(self.count(Action::Warn), "warning", "warnings"),
         )];
@@ -132,7 +139,8 @@ impl Entry<'_> {
 
     /// The object, the finding and its repair, for formats that have one field for them all.
     fn full_text(&self) -> String {
-        format!("{}: {}\n\n{}", self.object(), printable(&self.finding.message), self.help())
+        let message = printable(&self.finding.message);
+        format!("{}: {message}\n\n{}", self.object(), self.help()).trim_end().to_owned()
     }
 
     fn help(&self) -> String {

@@ -4,7 +4,7 @@
 use serde::de::IgnoredAny;
 
 use super::tree::Tree;
-use super::{Document, Error, document};
+use super::{Document, Error, UNRENDERED, document};
 
 /// The text from one `---` line to the next, or one JSON object.
 #[derive(Clone, Copy, Debug)]
@@ -81,11 +81,7 @@ impl<'a> Chunk<'a> {
         let mut lines =
             (self.line..).zip(self.text.lines()).take_while(|(at, _)| *at <= error.line);
         let action = lines.find(|(at, line)| opens_with_action(line, *at == error.line));
-        action.map_or(error, |(line, _)| {
-            let cause = "this is an unrendered template (\"{{\"); render it first, as in \
-                         `helm template . | plimsoll check -`";
-            Error::new(line, cause)
-        })
+        action.map_or(error, |(line, _)| Error::new(line, UNRENDERED))
     }
 }
 

@@ -156,7 +156,7 @@ fn fits_plain(text: &str) -> bool {
 }
 
 /// What YAML forbids or takes for a line break, and what could steer a terminal.
-fn needs_escape(c: char) -> bool {
+pub(super) fn needs_escape(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
         || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')

@@ -23,6 +23,11 @@ impl Text {
         &self.text
     }
 
+    /// Takes other text, and keeps the encoding.
+    pub fn replace(&mut self, text: String) {
+        self.text = text;
+    }
+
     /// Writes other text in the encoding that this was read from.
     pub fn encode(&self, text: &str) -> Vec<u8> {
         let marked = || std::iter::once(0xfeff).chain(text.encode_utf16());

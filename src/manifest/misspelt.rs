@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 
 use crate::model::finding::{Action, Finding};
 use crate::model::path::{FieldPath, Step};
-use crate::model::probe::ProbeKind;
 use crate::model::text::{nearest, quoted};
 use crate::model::workload::Kind;
 
@@ -120,7 +119,7 @@ impl<'a> Search<'a> {
             rule: ID,
             action: Action::Warn,
             container: container.to_owned(),
-            probe: None::<ProbeKind>,
+            probe: None,
             path: self.path.iter().map(step).collect::<FieldPath>(),
             message: format!("{key} {fault}, so the API server will refuse the manifest, or drop the field if validation is off"),
             help,

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::edit::{self, Addition};
 use super::misspelt::TIMINGS;
-use super::{Document, Error, chunks, documents, values};
+use super::{Document, Error, chunks, documents, value_at, values};
 use crate::model::finding::Finding;
 use crate::model::path::{FieldPath, Step};
 use crate::model::probe::ProbeKind;
@@ -83,11 +83,7 @@ fn add_probe(object: &mut Value, finding: &Finding) -> Option<Addition> {
     // The first list on the way to a container's field is the list of containers.
     let depth = steps.iter().position(|step| matches!(step, Step::Index(_)))?;
     let parent: FieldPath = steps[..=depth].iter().cloned().collect();
-    let container = parent.steps().iter().try_fold(object, |value, step| match step {
-        Step::Key(key) => value.get_mut(key.as_ref()),
-        Step::Index(index) => value.get_mut(index),
-    });
-    let container = container?.as_object_mut()?;
+    let container = value_at(object, &parent)?.as_object_mut()?;
     let (after, key) = (fix.copy.field(), fix.add.field());
     if container.get(key).is_some_and(|probe| !probe.is_null()) {
         return None;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Entry, Report};
+use crate::manifest::to_json;
 use crate::model::finding::Action;
 
 #[derive(Serialize)]
@@ -27,7 +28,7 @@ struct Finding<'a> {
 
 pub fn render(report: &Report) -> serde_json::Result<String> {
     let findings = report.entries.iter().map(finding).collect();
-    Ok(serde_json::to_string_pretty(&Output { workloads: report.workloads, findings })? + "\n")
+    to_json(&Output { workloads: report.workloads, findings })
 }
 
 fn finding<'a>(entry: &'a Entry) -> Finding<'a> {
@@ -36,7 +37,7 @@ fn finding<'a>(entry: &'a Entry) -> Finding<'a> {
         action: entry.finding.action,
         file: entry.file,
         line: entry.location.line,
-        kind: entry.kind,
+        kind: &entry.kind,
         name: &entry.name,
         container: &entry.finding.container,
         path: entry.finding.path.to_string(),

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Problem, Report};
 use crate::gate::Rule;
+use crate::manifest::{misspelt, to_json};
 
 /// What may not stand in the path of a URI.
 const RESERVED: &AsciiSet =
@@ -50,7 +51,7 @@ pub fn render(report: &Report) -> serde_json::Result<String> {
         results: &report.entries,
     };
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
-    Ok(serde_json::to_string_pretty(&Log { schema, version: "2.1.0", runs: [run] })? + "\n")
+    to_json(&Log { schema, version: "2.1.0", runs: [run] })
 }
 
 fn rule(id: &str) -> Value {
@@ -60,6 +61,9 @@ fn rule(id: &str) -> Value {
             "shortDescription": {"text": rule.summary},
             "help": {"text": format!("See `plimsoll rules {id}`."), "markdown": rule.page()},
         }),
+        None if id == misspelt::ID => {
+            json!({"id": id, "shortDescription": {"text": misspelt::SUMMARY}})
+        }
         None => json!({"id": id, "shortDescription": {"text": id.replace('-', " ")}}),
     }
 }

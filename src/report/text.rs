@@ -36,5 +36,5 @@ fn group<'a>(entry: &'a Entry) -> Group<'a> {
         let origin = Origin::path(file).line(location.line).char_column(location.column);
         title.element(origin).element(snippet)
     };
-    placed.element(Level::HELP.message(entry.help()))
+    placed.elements((!finding.help.is_empty()).then(|| Level::HELP.message(entry.help())))
 }

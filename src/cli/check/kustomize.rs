@@ -19,7 +19,8 @@ impl Patches {
     pub fn around<'a>(files: impl Iterator<Item = &'a Path>) -> Self {
         let parents: HashSet<_> = files.filter_map(Path::parent).collect();
         let here = Path::new(".");
-        let parents: Vec<_> = parents.iter().flat_map(|path| here.join(path).canonicalize()).collect();
+        let parents: Vec<_> =
+            parents.iter().flat_map(|path| here.join(path).canonicalize()).collect();
         let folders: HashSet<_> = parents.iter().flat_map(|path| path.ancestors()).collect();
         Self(folders.into_iter().flat_map(listed_in).collect())
     }

@@ -1,0 +1,113 @@
+//! `plimsoll check`
+
+mod fix;
+mod judge;
+mod kustomize;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anstream::{AutoStream, ColorChoice};
+use anyhow::ensure;
+use rayon::prelude::*;
+
+use self::judge::{Input, Judge};
+use super::config::ConfigArgs;
+use super::input::{self, Source};
+use super::{Exit, note, print};
+use crate::manifest::repair::repair;
+use crate::model::finding::Action;
+use crate::report::{Format, Problem, Report};
+
+/// Judge manifests as the webhook would, with no cluster
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  plimsoll check deploy/\n  \
+                        helm template . | plimsoll check - --kube-version 1.34\n  \
+                        plimsoll check --fix deploy/web.yaml")]
+pub struct Args {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Add the probes that can be copied from another, in place; with -, print the repaired text
+    #[arg(long)]
+    fix: bool,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let is_filter = args.fix && args.paths.iter().any(|path| path.as_os_str() == "-");
+    ensure!(!is_filter || args.paths.len() == 1, "with --fix, - must be the only input");
+    let (snapshot, namespaces) = args.config.load_with_namespaces()?;
+
+    let mut report = Report::default();
+    let mut inputs = read(input::sources(&args.paths), &mut report.problems);
+    let mut judge = Judge { snapshot, namespaces, default_namespace: &args.namespace };
+    judge.learn_namespaces(&inputs);
+    if args.fix {
+        let fixes = inputs.par_iter_mut().map(|input| fix(&judge, input));
+        report = report.merge(fixes.reduce(Report::default, Report::merge));
+    }
+    let report = report.merge(judge.report(&inputs));
+
+    for problem in &report.problems {
+        note(&format!("error: {problem}"));
+    }
+    if is_filter {
+        report.render(args.format, false)?.lines().for_each(note);
+    } else {
+        let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        print(&report.render(args.format, colour)?)?;
+    }
+    Ok(match (report.problems.len(), report.count(Action::Deny)) {
+        (0, 0) => Exit::Fine,
+        (0, _) => Exit::Found,
+        _ => Exit::Failed,
+    })
+}
+
+fn read(sources: Vec<Result<Source, Problem>>, problems: &mut Vec<Problem>) -> Vec<Input> {
+    let files = sources.iter().flatten().filter_map(|source| source.path.as_deref());
+    let patches = kustomize::Patches::around(files);
+    let read = sources.into_par_iter().map(|source| {
+        let source = source?;
+        let is_patch = source.path.as_deref().is_some_and(|path| patches.contains(path));
+        Ok(Input { text: source.read()?, source, is_patch })
+    });
+    let read = read.collect::<Vec<_>>().into_iter();
+    read.filter_map(|input| input.map_err(|problem| problems.push(problem)).ok()).collect()
+}
+
+/// Repairs an input, so that the check that follows sees what is now in the file.
+fn fix(judge: &Judge, input: &mut Input) -> Report<'static> {
+    let repaired = repair(input.text.as_str(), |document| judge.findings(input, document));
+    let Input { source, text, .. } = input;
+    let problems = repaired.refused.iter().map(|error| source.unreadable(error)).collect();
+    let mut report = Report { problems, ..Report::default() };
+    let written = match &source.path {
+        Some(_) if repaired.added == 0 => Ok(()),
+        Some(path) => fix::replace(path, &text.encode(text.as_str()), &text.encode(&repaired.text)),
+        // These are the user's own bytes, in their own encoding, so `print` must not filter them.
+        None => match io::stdout()
+            .write_all(&text.encode(&repaired.text))
+            .and_then(|()| io::stdout().flush())
+        {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        },
+    };
+    match written {
+        Ok(()) => {
+            text.replace(repaired.text);
+            report.fixed = repaired.added;
+        }
+        Err(error) => report.problems.push(source.problem(format!("not fixed: {error:#}"))),
+    }
+    report
+}

@@ -1,0 +1,126 @@
+//! `plimsoll inject`
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use serde_json::Value;
+use similar::TextDiff;
+
+use super::config::ConfigArgs;
+use super::input::each_document;
+use super::{Exit, note, print};
+use crate::admission::{self, Snapshot};
+use crate::manifest::{self, Output};
+use crate::model::namespace::Namespace;
+use crate::model::path::FieldPath;
+use crate::model::text::printable;
+use crate::model::workload::Workload;
+
+/// Print manifests with their pods as they would be admitted
+///
+/// Why each template did or didn't apply goes to standard error.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  plimsoll inject --config templates/ web.yaml\n  \
+                        kubectl get deploy web -o yaml | plimsoll inject --config templates/ --diff -")]
+pub struct Args {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// How to print the documents
+    #[arg(short, long, value_enum, default_value = "yaml")]
+    output: Output,
+    /// Print only what changes, as a unified diff
+    #[arg(long, conflicts_with = "output")]
+    diff: bool,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+/// A workload among the documents.
+struct Target {
+    index: usize,
+    /// As in `web.yaml:1: Deployment web`.
+    label: String,
+    workload: Workload,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let (snapshot, mut namespaces) = args.config.load_with_namespaces()?;
+    if snapshot.catalog.iter().next().is_none() {
+        note("warning: there is nothing to inject; give SidecarTemplates with --config");
+    }
+    // All is read before anything is printed, so that `kubectl apply` never gets half the input.
+    let (mut objects, mut targets) = (Vec::new(), Vec::new());
+    each_document(&args.paths, |source, document| {
+        let workload = namespaces.take(&document).and_then(|_| document.workload());
+        if let Some(workload) = workload.map_err(|error| source.invalid(&document, &error))? {
+            let line = document.locate(&FieldPath::default()).line;
+            let name = workload.metadata().display_name();
+            let label = format!("{}:{line}: {} {name}", source.name, workload.kind);
+            targets.push(Target { index: objects.len(), label, workload });
+        }
+        objects.push(document.value);
+        Ok(())
+    })?;
+
+    let (mut exit, mut diffs) = (Exit::Fine, String::new());
+    for target in &targets {
+        let object = &mut objects[target.index];
+        let before = args.diff.then(|| manifest::to_yaml(object)).transpose()?;
+        let namespace = namespaces.of(&target.workload, &args.namespace);
+        exit = exit.max(inject(&snapshot, target, &namespace, object)?);
+        if let Some(before) = before {
+            diffs.push_str(&diff(&target.label, &before, &manifest::to_yaml(object)?));
+        }
+    }
+    print(&if args.diff { diffs } else { args.output.write(objects)? })?;
+    Ok(exit)
+}
+
+/// Patches the object's pod, and says why. A pod that is refused stays as it was.
+fn inject(
+    snapshot: &Snapshot,
+    target: &Target,
+    namespace: &Namespace,
+    object: &mut Value,
+) -> anyhow::Result<Exit> {
+    let Target { label, workload, .. } = target;
+    let outcome = admission::preview(snapshot, workload, namespace);
+    note(label);
+    for (template, reason) in admission::reasons(snapshot, workload, namespace, &outcome) {
+        note(&format!("  {template}: {reason}"));
+    }
+    for warning in &outcome.warnings {
+        note(&format!("  warning: {warning}"));
+    }
+    if let Some(refusal) = &outcome.refusal {
+        note(&format!("  refused: {refusal}"));
+        return Ok(Exit::Found);
+    }
+    if let Some(pod) = manifest::value_at(object, &workload.kind.pod_path()) {
+        json_patch::patch(pod, &outcome.patch)
+            .with_context(|| format!("{label}: cannot be patched"))?;
+    }
+    Ok(Exit::Fine)
+}
+
+fn diff(label: &str, before: &str, after: &str) -> String {
+    let label = printable(label);
+    let lines = TextDiff::from_lines(before, after);
+    let unified = lines.unified_diff().header(&label, &format!("{label}, injected")).to_string();
+    unified.lines().fold(String::new(), |mut coloured, line| {
+        let style = match line.bytes().next() {
+            Some(b'+') => AnsiColor::Green.on_default(),
+            Some(b'-') => AnsiColor::Red.on_default(),
+            Some(b'@') => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        let _ = writeln!(coloured, "{style}{line}{style:#}");
+        coloured
+    })
+}
