@@ -17,7 +17,7 @@ mod patch;
 pub mod record;
 mod restricted;
 mod select;
-mod shape;
+pub mod shape;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -136,12 +136,18 @@ pub fn decide<'a>(template: &'a Template, subject: &Subject) -> Result<Reason<'a
 }
 
 fn nearest_foreign<'a>(request: &RequestedBy, subject: &Subject<'a>) -> Option<(Scope, &'a str)> {
-    if !in_namespace(request.namespace_selector.as_ref(), subject) {
+    let applies = in_namespace(request.namespace_selector.as_ref(), subject)
+        && request.selector.as_ref().is_none_or(|s| s.matches(&subject.metadata.labels))
+        && (request.kinds.is_empty() || request.kinds.contains(&subject.owner.kind));
+    if !applies {
         return None;
     }
+    let decides = |value: &&str| !request.pass_on.iter().any(|v| v.eq_ignore_ascii_case(value));
     let counts = |scope: &Scope| request.scopes.is_empty() || request.scopes.contains(scope);
     let mut scopes = Scope::ALL.into_iter().filter(counts);
-    scopes.find_map(|scope| Some((scope, subject.annotations(scope).get(&request.annotation)?)))
+    scopes.find_map(|scope| {
+        Some((scope, subject.annotations(scope).get(&request.annotation).filter(decides)?))
+    })
 }
 
 fn asks(request: &RequestedBy, value: &str) -> bool {

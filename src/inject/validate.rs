@@ -52,6 +52,8 @@ fn selection(spec: &SidecarTemplateSpec) -> Result<(), FieldError> {
         let path = at("requestedBy").index(index);
         let valid = syntax::is_key(&request.annotation.to_lowercase());
         ensure(valid, &path.clone().key("annotation"), "not a valid key")?;
+        let of_pods = path.clone().key("selector");
+        request.selector.iter().try_for_each(|selector| selector.validate(&of_pods))?;
         let path = path.key("namespaceSelector");
         request.namespace_selector.iter().try_for_each(|selector| selector.validate(&path))?;
     }

@@ -76,8 +76,16 @@ pub struct RequestedBy {
     /// Where the annotation counts. Absent: on pods, workloads and namespaces.
     #[serde(default)]
     pub scopes: Vec<Scope>,
+    /// Values, in any case, that leave the decision to the next scope, as if there were none.
+    #[serde(default)]
+    pub pass_on: Vec<String>,
     /// The namespaces where it counts. Absent: all.
     pub namespace_selector: Option<LabelSelector>,
+    /// The pods for which it counts. Absent: all.
+    pub selector: Option<LabelSelector>,
+    /// The kinds of workload for whose pods it counts, such as `Deployment`. Absent: all.
+    #[serde(default)]
+    pub kinds: Vec<String>,
 }
 
 // Where an annotation is, nearest first.
