@@ -8,6 +8,7 @@
 
 // Vocabulary
 mod model;
+mod shell;
 
 // Decisions
 mod admission;
@@ -23,5 +24,7 @@ mod cluster;
 
 // Wiring
 mod cli;
+#[cfg(fuzzing)]
+pub mod fuzz;
 
 pub use cli::run;
