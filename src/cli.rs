@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod config;
+mod import;
 mod inject;
 mod input;
 mod kube;
@@ -28,6 +29,7 @@ struct Cli {
 enum Command {
     Check(check::Args),
     Inject(inject::Args),
+    Import(import::Args),
     Completions(completions::Args),
 }
 
@@ -47,6 +49,7 @@ pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
         Command::Inject(args) => inject::run(&args),
+        Command::Import(args) => import::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {

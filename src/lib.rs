@@ -16,6 +16,7 @@ mod gate;
 mod inject;
 
 // Formats
+mod import;
 mod manifest;
 mod report;
 

@@ -76,7 +76,7 @@ fn is_manifest(entry: &DirEntry) -> bool {
 }
 
 impl Source {
-    fn file(path: &Path, in_folder: bool) -> Self {
+    pub fn file(path: &Path, in_folder: bool) -> Self {
         let name = path.strip_prefix(".").unwrap_or(path).display().to_string();
         let name = if name.is_empty() { ".".to_owned() } else { name };
         Self { name, path: Some(path.to_owned()), in_folder }

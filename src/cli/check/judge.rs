@@ -95,9 +95,11 @@ impl Judge<'_> {
         if input.is_patch {
             return Ok(Judgement::Patch);
         }
-        let Some(workload) = document.workload()? else { return self.judge_other(document) };
-        let slips = misspelt::find(workload.kind, object);
-        if input.source.in_folder && slips.is_empty() && kustomize::is_partial(&workload, object) {
+        let Some((workload, mut slips)) = document.workload_with_slips()? else {
+            return self.judge_other(document);
+        };
+        slips.extend(misspelt::find(workload.kind, object));
+        if input.source.in_folder && kustomize::is_partial(&workload, object) {
             return Ok(Judgement::Patch);
         }
         let namespace = self.namespaces.of(&workload, self.default_namespace);

@@ -1,0 +1,123 @@
+//! `plimsoll import`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use serde_json::Value;
+
+use super::input::{self, Source};
+use super::{Exit, note, print};
+use crate::import::{Input, Placement, jaeger, tumblr};
+use crate::manifest::{self, Output};
+use crate::model::path::FieldPath;
+use crate::report::Problem;
+
+/// Print SidecarTemplates for another injector's configuration
+///
+/// Workloads keep their annotations. What is not carried over is listed on standard error.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  \
+                        kubectl get jaegers -A -o yaml | plimsoll import jaeger - > templates.yaml\n  \
+                        plimsoll import tumblr conf/ > templates.yaml")]
+pub struct Args {
+    #[command(subcommand)]
+    injector: Injector,
+}
+
+#[derive(clap::Subcommand)]
+enum Injector {
+    /// Import jaeger-operator's Jaeger resources; give them all at once
+    #[command(after_help = "Example:\n  kubectl get jaegers -A -o yaml | plimsoll import jaeger -")]
+    Jaeger {
+        #[command(flatten)]
+        common: Common,
+        /// The namespace of resources that name none
+        #[arg(short, long, default_value = "default")]
+        namespace: String,
+        /// The operator's --jaeger-agent-image
+        #[arg(long, value_name = "IMAGE", default_value = "jaegertracing/jaeger-agent")]
+        agent_image: String,
+    },
+    /// Import k8s-sidecar-injector's configs, from files or ConfigMaps
+    #[command(after_help = "Example:\n  \
+        kubectl get configmaps -l app=k8s-sidecar-injector -o yaml | plimsoll import tumblr -")]
+    Tumblr {
+        #[command(flatten)]
+        common: Common,
+        /// The injector's flag of the same name
+        #[arg(long, value_name = "PREFIX", default_value = "injector.tumblr.com")]
+        annotation_namespace: String,
+    },
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Where the sidecars go
+    #[arg(long, value_enum, default_value = "regular")]
+    placement: Placement,
+    /// How to print the templates
+    #[arg(short, long, value_enum, default_value = "yaml")]
+    output: Output,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let (Injector::Jaeger { common, .. } | Injector::Tumblr { common, .. }) = &args.injector;
+    let (inputs, problems) = read(&common.paths);
+    let placement = common.placement;
+    let (import, wanted) = match &args.injector {
+        Injector::Jaeger { namespace, agent_image, .. } => {
+            let options = jaeger::Options { namespace, agent_image, placement };
+            (jaeger::import(&inputs, &options), "Jaeger resource")
+        }
+        Injector::Tumblr { annotation_namespace: prefix, .. } => {
+            let options = tumblr::Options { prefix, placement, load: &load };
+            (tumblr::import(&inputs, &options), "injection config")
+        }
+    };
+    for remark in &import.notes {
+        note(&format!("note: {remark}"));
+    }
+    let errors: Vec<_> = problems.iter().map(Problem::to_string).chain(import.errors).collect();
+    for error in &errors {
+        note(&format!("error: {error}"));
+    }
+    if import.templates.is_empty() {
+        ensure!(!errors.is_empty(), "the input holds no {wanted}");
+    } else {
+        print(&common.output.write(import.templates)?)?;
+    }
+    Ok(if errors.is_empty() { Exit::Fine } else { Exit::Failed })
+}
+
+/// One broken file doesn't stop the others.
+fn read(paths: &[PathBuf]) -> (Vec<Input>, Vec<Problem>) {
+    let mut read = Vec::new();
+    for source in input::sources(paths) {
+        match source.and_then(|source| Ok((source.read()?, source))) {
+            Ok((text, source)) => read.extend(manifest::documents(text.as_str()).map(|document| {
+                let document = document.map_err(|error| source.unreadable(&error))?;
+                let line = document.locate(&FieldPath::default()).line;
+                let place = format!("{}:{line}", source.name);
+                Ok(Input { place, file: source.path.clone(), value: document.value })
+            })),
+            Err(problem) => read.push(Err(problem)),
+        }
+    }
+    let mut problems = Vec::new();
+    let inputs = read.into_iter().filter_map(|input| input.map_err(|p| problems.push(p)).ok());
+    (inputs.collect(), problems)
+}
+
+fn load(path: &Path) -> Result<(PathBuf, Value), String> {
+    let source = Source::file(path, false);
+    let read = || {
+        let values =
+            manifest::values(source.read()?.as_str()).map_err(|e| source.unreadable(&e))?;
+        let real_path = path.canonicalize().map_err(|error| source.problem(error.to_string()))?;
+        Ok((real_path, values.into_iter().next().unwrap_or_default()))
+    };
+    read().map_err(|problem: Problem| problem.to_string())
+}

@@ -1,0 +1,86 @@
+//! Carries pieces of a pod over as the other injector's Go decoder would have read them.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
+
+use crate::inject::shape::{Shape, Type};
+use crate::model::path::FieldPath;
+
+/// Matches field names in any case, reads numbers and booleans as the strings that a field wants,
+/// and leaves out what is no field, adding a note of each.
+pub fn conform(value: &Value, shape: Shape, path: &FieldPath, notes: &mut Vec<String>) -> Value {
+    match (value, shape.kind()) {
+        (Value::Number(_) | Value::Bool(_), Type::String) => value.to_string().into(),
+        (Value::Array(items), Type::List) => {
+            let items = items.iter().enumerate().filter(|(_, item)| !item.is_null());
+            items
+                .map(|(at, item)| conform(item, shape.item(), &path.clone().index(at), notes))
+                .collect()
+        }
+        (Value::Object(written), Type::Mapping) => {
+            let is_free_form = shape.field_names().next().is_none();
+            let mut fields = Map::new();
+            for (key, value) in written.iter().filter(|(_, value)| !value.is_null()) {
+                let path = path.clone().key(key.clone());
+                let known = shape.field_names().find(|name| name.eq_ignore_ascii_case(key));
+                match known.or(is_free_form.then_some(key)) {
+                    Some(name) => {
+                        drop(fields.insert(
+                            name.to_owned(),
+                            conform(value, shape.field(name), &path, notes),
+                        ))
+                    }
+                    None => {
+                        notes.push(format!("{path} is not carried over: there is no such field"))
+                    }
+                }
+            }
+            fields.into()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Text that renders as itself, though it may look like a template.
+pub fn literal(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match chars.next_if(|next| c == '{' && matches!(next, '{' | '%')) {
+            Some('{') => escaped.push_str(r#"{{ "{{" }}"#),
+            Some(_) => escaped.push_str(r#"{{ "{%" }}"#),
+            None => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+/// Makes every string in the value [`literal`].
+pub fn escape(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = literal(text),
+        Value::Array(items) => items.iter_mut().for_each(escape),
+        Value::Object(fields) => fields.values_mut().for_each(escape),
+        _ => {}
+    }
+}
+
+/// Leaves out a mapping's own fields that say nothing. Deeper down, `emptyDir: {}` says something.
+pub fn drop_empty(mapping: &mut Value) {
+    if let Value::Object(fields) = mapping {
+        fields.retain(|_, value| match value {
+            Value::Null | Value::Bool(false) => false,
+            Value::Array(items) => !items.is_empty(),
+            Value::Object(fields) => !fields.is_empty(),
+            _ => true,
+        });
+    }
+}
+
+/// Keeps the first item of each name, and returns the names of the others.
+pub fn keep_first(items: &mut Vec<Value>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let repeats = items.extract_if(.., |item| !seen.insert(item["name"].to_string()));
+    repeats.map(|item| item["name"].to_string()).collect()
+}

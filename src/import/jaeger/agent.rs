@@ -1,0 +1,246 @@
+//! The agent's container, as the operator builds it.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Instance, Options};
+use crate::import::Placement;
+use crate::import::fragment::{conform, drop_empty, escape, keep_first, literal};
+use crate::inject::shape::Shape;
+use crate::model::lenient::{list, nullable};
+use crate::model::path::{self, FieldError, FieldPath};
+
+/// The last version for which there is an agent.
+const VERSION: &str = "1.62.0";
+const COLLECTOR: &str = "--reporter.grpc.host-port=";
+const TAGS: &str = "--agent.tags=";
+/// In the operator's order. The agent itself expands `${NAME:}`.
+const DEFAULT_TAGS: &str = "cluster=undefined,\
+    {% if app.containers | length == 1 %}container.name={{ app.containers[0].name }},{% endif %}\
+    deployment.name={{ workload.name }},host.ip=${HOST_IP:},pod.name=${POD_NAME:},\
+    pod.namespace={{ namespace }}";
+
+/// Each port's name, number and protocol, and the options that move it.
+const PORTS: [(&str, i32, Option<&str>, &[&str]); 5] = [
+    ("zk-compact-trft", 5775, Some("UDP"), &["--processor.zipkin-compact.server-host-port="]),
+    ("config-rest", 5778, None, &["--http-server.host-port="]),
+    ("jg-compact-trft", 6831, Some("UDP"), &["--processor.jaeger-compact.server-host-port="]),
+    ("jg-binary-trft", 6832, Some("UDP"), &["--processor.jaeger-binary.server-host-port="]),
+    ("admin-http", 14271, None, &["--admin.http.host-port=", "--admin-http-port="]),
+];
+
+pub struct Agent {
+    pub container: Value,
+    pub volumes: Vec<Value>,
+    pub pull_secrets: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a mapping")]
+struct Spec {
+    #[serde(deserialize_with = "nullable")]
+    agent: AgentSpec,
+    #[serde(deserialize_with = "nullable")]
+    resources: Resources,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", expecting = "a mapping")]
+struct AgentSpec {
+    #[serde(deserialize_with = "nullable")]
+    image: String,
+    #[serde(deserialize_with = "nullable")]
+    options: Map<String, Value>,
+    #[serde(deserialize_with = "nullable")]
+    resources: Resources,
+    sidecar_security_context: Value,
+    volume_mounts: Value,
+    #[serde(deserialize_with = "list")]
+    volumes: Vec<Value>,
+    #[serde(deserialize_with = "list")]
+    image_pull_secrets: Vec<Value>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a mapping")]
+struct Resources {
+    #[serde(deserialize_with = "nullable")]
+    limits: Map<String, Value>,
+    #[serde(deserialize_with = "nullable")]
+    requests: Map<String, Value>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+pub fn read(
+    instance: &Instance,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Agent, FieldError> {
+    let at = |field| FieldPath::of(&["spec", "agent", field]);
+    let spec: Option<Spec> = path::read(instance.spec).map_err(|error| {
+        FieldError::new(FieldPath::of(&["spec"]).join(&error.path), error.message)
+    })?;
+    let Spec { agent, resources: common, rest } = spec.unwrap_or_default();
+    for (prefix, fields, why) in [
+        ("spec", &rest, "they configure Jaeger's backend, which you keep running"),
+        ("spec.agent", &agent.rest, "the operator didn't give them to an injected agent"),
+        ("spec.agent.resources", &agent.resources.rest, "only limits and requests are"),
+        ("spec.resources", &common.rest, "only limits and requests are"),
+    ] {
+        let set = fields.iter().filter(|(_, value)| says_something(value));
+        let set: Vec<_> = set.map(|(field, _)| format!("{prefix}.{field}")).collect();
+        if !set.is_empty() {
+            notes.push(format!("not carried over: {} ({why})", set.join(", ")));
+        }
+    }
+
+    let mut args = Vec::new();
+    for (key, value) in &agent.options {
+        flatten(key, value, &mut args, notes);
+    }
+    let pod = Shape::pod_spec();
+    let container = pod.field("containers").item();
+    let mut carry = |value: Value, shape, field| {
+        let mut value = conform(&value, shape, &at(field), notes);
+        escape(&mut value);
+        value
+    };
+    let ports = ports(&args);
+    let probes = probes(&ports[4]["containerPort"], options.placement);
+    let mut sidecar = json!({
+        "name": "jaeger-agent",
+        "image": literal(&image(&agent.image, options.agent_image)),
+        "args": arguments(args, instance),
+        "env": [
+            {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+            {"name": "HOST_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}},
+        ],
+        "ports": ports,
+        "startupProbe": probes["startup"],
+        "livenessProbe": probes["liveness"],
+        "readinessProbe": probes["readiness"],
+        "resources": resources(agent.resources, common),
+        "securityContext": carry(agent.sidecar_security_context, container.field("securityContext"), "sidecarSecurityContext"),
+        "volumeMounts": carry(agent.volume_mounts, container.field("volumeMounts"), "volumeMounts"),
+    });
+    drop_empty(&mut sidecar);
+    let lists = [(agent.volumes, "volumes"), (agent.image_pull_secrets, "imagePullSecrets")];
+    let [volumes, pull_secrets] = lists.map(|(items, field)| {
+        let mut items =
+            carry(items.into(), pod.field(field), field).as_array().cloned().unwrap_or_default();
+        keep_first(&mut items);
+        items
+    });
+    Ok(Agent { container: sidecar, volumes, pull_secrets })
+}
+
+/// The operator writes its defaults back as empty fields, which are not worth a note.
+fn says_something(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Object(fields) => fields.values().any(says_something),
+        Value::Array(items) => !items.is_empty(),
+        other => other != "",
+    }
+}
+
+/// The operator adds a version to its own flag, and takes a resource's image as it is.
+fn image(own: &str, flag: &str) -> String {
+    match own {
+        "" if flag.contains(':') => flag.to_owned(),
+        "" => format!("{flag}:{VERSION}"),
+        own => own.to_owned(),
+    }
+}
+
+fn flatten(key: &str, value: &Value, args: &mut Vec<String>, notes: &mut Vec<String>) {
+    match value {
+        Value::Null => {
+            notes.push(format!("not carried over: the option {key}, which has no value"))
+        }
+        Value::String(text) => args.push(format!("--{key}={text}")),
+        Value::Array(items) => items.iter().for_each(|item| flatten(key, item, args, notes)),
+        Value::Object(fields) => {
+            for (inner, value) in fields {
+                flatten(&format!("{key}.{inner}"), value, args, notes);
+            }
+        }
+        Value::Bool(_) | Value::Number(_) => args.push(format!("--{key}={value}")),
+    }
+}
+
+fn arguments(mut args: Vec<String>, instance: &Instance) -> Vec<String> {
+    if option(&args, COLLECTOR).is_none() {
+        let (service, namespace) = (collector_service(instance.name), instance.namespace);
+        args.push(format!("{COLLECTOR}dns:///{service}.{namespace}.svc:14250"));
+    }
+    let has_own_tags = option(&args, TAGS).is_some();
+    args.extend((!has_own_tags).then(|| TAGS.to_owned()));
+    args.sort();
+    let written = |arg: &String| {
+        if !has_own_tags && arg == TAGS { format!("{TAGS}{DEFAULT_TAGS}") } else { literal(arg) }
+    };
+    args.iter().map(written).collect()
+}
+
+fn option<'a>(args: &'a [String], prefix: &str) -> Option<&'a str> {
+    args.iter().find_map(|arg| arg.strip_prefix(prefix))
+}
+
+fn collector_service(instance: &str) -> String {
+    const SUFFIX: &str = "-collector-headless";
+    let valid = |(at, c): (usize, char)| match c.to_ascii_lowercase() {
+        c @ ('a'..='z' | '0'..='9') => c,
+        _ if at == 0 => 'a',
+        _ => '-',
+    };
+    instance.chars().take(63 - SUFFIX.len()).enumerate().map(valid).collect::<String>() + SUFFIX
+}
+
+fn ports(args: &[String]) -> [Value; 5] {
+    PORTS.map(|(name, default, protocol, options)| {
+        let address = options.iter().find_map(|prefix| option(args, prefix));
+        let moved = address.and_then(|address| address.split_once(':')?.1.parse().ok());
+        let mut port =
+            json!({"name": name, "containerPort": moved.unwrap_or(default), "protocol": protocol});
+        drop_empty(&mut port);
+        port
+    })
+}
+
+fn probes(admin_port: &Value, placement: Placement) -> Value {
+    // Where the app declares the port, it is the app that would answer.
+    let port_is_free = format!(
+        "not app.containers | map(attribute='ports') | map('selectattr', 'containerPort', 'eq', \
+         {admin_port}) | map('length') | sum"
+    );
+    let get = json!({"path": "/", "port": admin_port});
+    // Without it a native sidecar counts as started at once, and the app's first spans are lost.
+    let startup =
+        json!({"$when": port_is_free, "httpGet": get, "periodSeconds": 1, "failureThreshold": 60});
+    json!({
+        "startup": (placement != Placement::Regular).then_some(startup),
+        "liveness": {
+            "$when": port_is_free,
+            "httpGet": get,
+            "initialDelaySeconds": 5,
+            "periodSeconds": 15,
+            "failureThreshold": 5,
+        },
+        "readiness": {"$when": port_is_free, "httpGet": get, "initialDelaySeconds": 1},
+    })
+}
+
+/// The agent's own, with the gaps filled from those for all components.
+fn resources(own: Resources, mut all: Resources) -> Value {
+    all.limits.extend(own.limits);
+    all.requests.extend(own.requests);
+    let mut resources = json!({"limits": all.limits, "requests": all.requests});
+    drop_empty(&mut resources);
+    resources
+}

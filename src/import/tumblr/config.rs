@@ -1,0 +1,141 @@
+//! One injection config, with all that it inherits.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::Options;
+use crate::import::fragment::conform;
+use crate::inject::shape::Shape;
+use crate::model::path::{self, FieldPath};
+use crate::model::text::quoted;
+
+/// The version of a name that gives none. It is only a word: `logs` doesn't find `logs:v2`.
+pub const LATEST: &str = "latest";
+
+/// The fields that a pod spec has too, and those that a container has.
+const OF_POD: [&str; 7] = [
+    "containers",
+    "initContainers",
+    "volumes",
+    "hostAliases",
+    "serviceAccountName",
+    "hostNetwork",
+    "hostPID",
+];
+const OF_CONTAINER: [&str; 3] = ["name", "env", "volumeMounts"];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// In lower case, as is the version.
+    pub name: String,
+    #[serde(skip)]
+    pub version: String,
+    pub inherits: Option<String>,
+    pub containers: Vec<Value>,
+    pub init_containers: Vec<Value>,
+    pub env: Vec<Value>,
+    pub volume_mounts: Vec<Value>,
+    pub volumes: Vec<Value>,
+    pub host_aliases: Vec<Value>,
+    pub service_account_name: Option<String>,
+    pub host_network: bool,
+    #[serde(rename = "hostPID")]
+    pub host_pid: bool,
+}
+
+impl Config {
+    pub fn read(value: &Value, notes: &mut Vec<String>) -> Result<Self, String> {
+        let written = value.as_object().ok_or("expected a mapping with a name")?;
+        let (pod, mut fields) = (Shape::pod_spec(), Map::new());
+        let container = pod.field("containers").item();
+        let known = OF_POD
+            .map(|name| (name, pod.field(name)))
+            .into_iter()
+            .chain(OF_CONTAINER.map(|name| (name, container.field(name))))
+            .chain([("inherits", Shape::UNKNOWN)]);
+        for (key, value) in written.iter().filter(|(_, value)| !value.is_null()) {
+            match known.clone().find(|(name, _)| name.eq_ignore_ascii_case(key)) {
+                Some((name, shape)) => {
+                    fields
+                        .insert(name.into(), conform(value, shape, &FieldPath::of(&[name]), notes));
+                }
+                None => {
+                    notes.push(format!("{key} is not carried over: the injector ignored it too"))
+                }
+            }
+        }
+        let mut config: Self = path::read(&fields.into()).map_err(|error| error.to_string())?;
+        let full_name = config.name.to_lowercase();
+        let (name, version) = full_name.split_once(':').unwrap_or((&full_name, ""));
+        if name.is_empty() || version.contains(':') {
+            return Err(format!(
+                "name: expected NAME or NAME:VERSION, not {}",
+                quoted(&config.name)
+            ));
+        }
+        name.clone_into(&mut config.name);
+        (if version.is_empty() { LATEST } else { version }).clone_into(&mut config.version);
+        config.inherits.take_if(|path| path.is_empty());
+        config.service_account_name.take_if(|name| name.is_empty());
+        Ok(config)
+    }
+
+    /// Follows `inherits`, which is a path from the folder of the file that has it.
+    pub fn from_file(
+        value: &Value,
+        file: Option<&Path>,
+        options: &Options,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, String> {
+        let mut children = Vec::new();
+        let mut config = Self::read(value, notes)?;
+        let mut file = file.map(Path::to_owned).unwrap_or_default();
+        let mut seen = Vec::<PathBuf>::new();
+        while let Some(parent) = config.inherits.take() {
+            file.set_file_name(parent.trim_start_matches('/'));
+            let within = |text: String| format!("inherits {parent}: {text}");
+            let (real_path, value) = (options.load)(&file).map_err(within)?;
+            if seen.contains(&real_path) {
+                return Err(within("the files inherit from one another in a cycle".to_owned()));
+            }
+            seen.push(real_path);
+            let mut inherited = Vec::new();
+            let parent = Self::read(&value, &mut inherited).map_err(within)?;
+            notes.extend(inherited.into_iter().map(within));
+            children.push(std::mem::replace(&mut config, parent));
+        }
+        Ok(children.into_iter().rev().fold(config, |parent, child| parent.merge(child, notes)))
+    }
+
+    fn merge(mut self, child: Self, notes: &mut Vec<String>) -> Self {
+        for (inherited, own) in [
+            (&mut self.containers, child.containers),
+            (&mut self.init_containers, child.init_containers),
+            (&mut self.env, child.env),
+            (&mut self.volume_mounts, child.volume_mounts),
+            (&mut self.volumes, child.volumes),
+        ] {
+            for item in own {
+                match inherited.iter_mut().find(|other| other["name"] == item["name"]) {
+                    Some(other) => *other = item,
+                    None => inherited.push(item),
+                }
+            }
+        }
+        self.host_aliases.extend(child.host_aliases);
+        let shared = [
+            ("hostNetwork", child.host_network, self.host_network),
+            ("hostPID", child.host_pid, self.host_pid),
+        ];
+        for (field, ..) in shared.iter().filter(|(_, own, inherited)| *own && !inherited) {
+            notes.push(format!(
+                "{field} is not carried over: the injector ignored it beside inherits"
+            ));
+        }
+        let service_account_name = child.service_account_name.or(self.service_account_name);
+        Self { name: child.name, version: child.version, service_account_name, ..self }
+    }
+}

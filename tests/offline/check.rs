@@ -1,0 +1,99 @@
+//! The verdicts of `check`.
+
+use crate::cases;
+use crate::folder::{FAULTY, Folder, TEMPLATE, assert_has, clean, each, json};
+use crate::support::process::Output;
+
+#[test]
+fn every_case_gets_its_verdict() {
+    let folder = Folder::with(&[]);
+    let mut wrong = Vec::new();
+    for case in cases::all() {
+        let mut command = folder.command("check --format json -");
+        command.args(case.kube_version.iter().flat_map(|version| ["--kube-version", version]));
+        let output = Output::of(&mut command, &case.manifest);
+        let report = json(&output);
+        let rules = |action: &str| {
+            let findings = report["findings"].as_array().unwrap().iter();
+            let taken = findings.filter(|finding| finding["action"] == action);
+            taken.map(|finding| finding["rule"].as_str().unwrap()).collect::<Vec<_>>()
+        };
+        let (denials, warnings) = (rules("deny"), rules("warn"));
+        assert_eq!(report["workloads"], 1, "{}", case.name);
+        assert_eq!(output.status.code(), Some(i32::from(!denials.is_empty())), "{}", case.name);
+        if !case.expectation.is_met(&denials, &warnings) {
+            wrong.push(format!(
+                "{}: {:?}, not {denials:?} {warnings:?}",
+                case.name, case.expectation
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_misspelt_probe_is_pointed_out_before_what_follows_from_it() {
+    let pod = format!("{FAULTY}    readynessProbe:\n      httpGet: {{path: /, port: http}}\n");
+    let findings = &json(&Folder::with(&[]).pipe(&pod, "check --format json -", 1))["findings"];
+    assert_eq!(each(findings, "rule"), ["misspelt-field", "liveness-without-readiness"]);
+    assert_eq!(each(findings, "line"), [12, 10]);
+    assert_eq!(findings[0]["help"], "Did you mean readinessProbe?");
+}
+
+#[test]
+fn a_mistyped_scalar_warns_and_the_probes_are_still_judged() {
+    let pod = FAULTY.replace("8080", "$PORT") + "    env: [{name: DEBUG, value: true}]\n";
+    let findings = &json(&Folder::with(&[]).pipe(&pod, "check --format json -", 1))["findings"];
+    assert_eq!(
+        each(findings, "rule"),
+        ["mistyped-field", "mistyped-field", "liveness-without-readiness"]
+    );
+    assert_eq!(each(findings, "line"), [9, 12, 10]);
+    assert_eq!(each(findings, "container"), ["app"; 3]);
+}
+
+#[test]
+fn a_namespace_among_the_inputs_counts_wherever_it_comes() {
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {plimsoll.dev/gate: warn}}}";
+    let folder = Folder::with(&[("a.yaml", FAULTY), ("z.yaml", namespace)]);
+    folder.run("check .", 1);
+    assert_has(&folder.run("check . -n shop", 0).stdout, &["0 denials, 1 warning"]);
+    folder.run("check a.yaml -n shop --config z.yaml", 0);
+}
+
+#[test]
+fn a_waiver_is_counted() {
+    let waiver = "metadata:\n  annotations: {plimsoll.dev/waive: liveness-without-readiness}";
+    let output = Folder::with(&[]).pipe(&FAULTY.replace("metadata:", waiver), "check -", 0);
+    assert_has(&output.stdout, &["0 denials", "Waived 1 finding"]);
+}
+
+#[test]
+fn with_templates_it_injects_first_and_still_points_into_the_file() {
+    let folder = Folder::with(&[("templates.yaml", TEMPLATE)]);
+    let asking = |pod: &str, name| {
+        pod.replace(
+            "metadata:",
+            &format!("metadata:\n  annotations:\n    plimsoll.dev/inject: {name}"),
+        )
+    };
+    let check = "check --config templates.yaml --format json -";
+
+    let findings = &json(&folder.pipe(&asking(FAULTY, "logs"), check, 1))["findings"];
+    assert_eq!(each(findings, "path"), ["spec.containers[0].livenessProbe"]);
+    assert_eq!(each(findings, "line"), [12]);
+
+    let findings = &json(&folder.pipe(&asking(&clean(), "log"), check, 1))["findings"];
+    assert_eq!(each(findings, "rule"), ["unmet-sidecar-request"]);
+    assert_eq!(each(findings, "line"), [5]);
+}
+
+#[test]
+fn a_template_among_the_inputs_is_judged_as_it_would_be_when_saved() {
+    let template = format!("{TEMPLATE}    readinessProbe: {{httpGet: {{port: admin}}}}\n");
+    let output = Folder::with(&[]).pipe(&template, "check -", 1);
+    assert_has(
+        &output.stdout,
+        &["deny[unresolved-probe-port]", "<stdin>:12:", "1 template or policy"],
+    );
+}

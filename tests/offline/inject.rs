@@ -1,0 +1,105 @@
+//! `inject`
+
+use serde_json::json;
+
+use crate::folder::{Folder, TEMPLATE, assert_has, each, json};
+
+const INPUT: &str = "\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: first}
+data: {mode: '0644', answer: 'no', script: \"a\\n b\\n\", bell: \"\\a\\x7f\\x9b\"}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: nightly
+  annotations: {plimsoll.dev/inject: logs}
+spec:
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          futureField: {kept: true}
+          containers: [{name: app, image: app}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: plain}
+spec: {containers: [{name: app, image: app}]}
+";
+
+fn folder() -> Folder {
+    Folder::with(&[("templates.yaml", TEMPLATE)])
+}
+
+#[test]
+fn prints_every_document_in_order_and_says_why() {
+    let output = folder().pipe(INPUT, "inject --config templates.yaml -n shop -o json -", 0);
+    let list = json(&output);
+    assert_eq!(
+        (&list["kind"], each(&list["items"], "kind")),
+        (&json!("List"), vec![&json!("ConfigMap"), &json!("CronJob"), &json!("Pod")])
+    );
+    let data =
+        json!({"mode": "0644", "answer": "no", "script": "a\n b\n", "bell": "\x07\x7f\u{9b}"});
+    assert_eq!(list["items"][0]["data"], data);
+    let pod = &list["items"][1]["spec"]["jobTemplate"]["spec"]["template"]["spec"];
+    assert_eq!(pod["initContainers"][0]["args"], json!(["--source=shop/nightly", "--level=info"]));
+    assert_eq!(pod["futureField"], json!({"kept": true}));
+    assert_eq!(list["items"][2]["spec"], json!({"containers": [{"name": "app", "image": "app"}]}));
+    assert_has(
+        &output.stderr,
+        &[
+            "<stdin>:6: CronJob nightly\n  logs: injected: the workload asks",
+            "<stdin>:19: Pod plain\n  logs: not injected: nothing asks",
+        ],
+    );
+}
+
+#[test]
+fn its_output_reads_back_the_same_and_a_second_pass_changes_nothing() {
+    let (folder, inject) = (folder(), "inject --config templates.yaml -");
+    let once = folder.pipe(INPUT, inject, 0).stdout;
+    assert_eq!(folder.inject(&once), folder.inject(INPUT));
+    assert_eq!(folder.pipe(&once, inject, 0).stdout, once);
+    assert_eq!(folder.pipe(&once, &format!("{inject} --diff"), 0).stdout, "");
+}
+
+#[test]
+fn a_diff_shows_only_what_is_added() {
+    let diff = folder().pipe(INPUT, "inject --config templates.yaml --diff -", 0).stdout;
+    assert_has(&diff, &["--- <stdin>:6: CronJob nightly\n", "+          - name: shipper\n"]);
+    assert_eq!(diff.lines().filter(|line| line.starts_with('-')).count(), 1, "{diff}");
+}
+
+#[test]
+fn the_clusters_version_decides_the_placement() {
+    let output =
+        folder().pipe(INPUT, "inject --config templates.yaml --kube-version 1.28 -o json -", 0);
+    let pod = &json(&output)["items"][1]["spec"]["jobTemplate"]["spec"]["template"]["spec"];
+    assert_eq!(each(&pod["containers"], "name"), ["app", "shipper"]);
+}
+
+#[test]
+fn a_namespace_later_in_the_input_asks_for_its_pods() {
+    let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: default, annotations: {plimsoll.dev/inject: logs}}}";
+    let objects = folder().inject(&format!("{INPUT}---\n{namespace}"));
+    assert_eq!(each(&objects[2]["spec"]["initContainers"], "name"), ["shipper"]);
+}
+
+#[test]
+fn a_refused_pod_is_printed_as_it_was() {
+    let input = INPUT.replace("inject: logs", "inject: logs, logs.plimsoll.dev/level: loud");
+    let output = folder().pipe(&input, "inject --config templates.yaml -", 1);
+    assert_has(&output.stderr, &["refused: ", "\"level\"", "info", "debug"]);
+    assert_has(&output.stdout, &["name: nightly", "name: plain"]);
+    assert!(!output.stdout.contains("shipper"));
+}
+
+#[test]
+fn bad_input_prints_no_document() {
+    let output = folder().pipe(&format!("{INPUT}---\n{{"), "inject --config templates.yaml -", 2);
+    assert_has(&output.stderr, &["<stdin>:24: invalid YAML"]);
+    assert_eq!(output.stdout, "");
+}
