@@ -7,6 +7,7 @@ mod import;
 mod inject;
 mod input;
 mod kube;
+mod rules;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -30,6 +31,7 @@ enum Command {
     Check(check::Args),
     Inject(inject::Args),
     Import(import::Args),
+    Rules(rules::Args),
     Completions(completions::Args),
 }
 
@@ -50,6 +52,7 @@ pub fn run() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Inject(args) => inject::run(&args),
         Command::Import(args) => import::run(&args),
+        Command::Rules(args) => rules::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {

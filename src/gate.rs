@@ -3,6 +3,8 @@
 //! A [`Survey`] reads each probe once. The [`RULES`] find faults in it. [`judge`] then applies
 //! all that is not in the pod's spec: the policy, who is asking, waivers and the old object.
 
+pub mod command;
+mod loopback;
 mod policy;
 mod ports;
 mod repair;

@@ -116,7 +116,7 @@ pub fn is_local(host: &str) -> bool {
 pub struct PortOwners<'a> {
     spec: &'a PodSpec,
     by_name: OnceCell<HashMap<&'a str, (&'a Container, i64)>>,
-    by_number: OnceCell<HashMap<i64, &'a Container>>,
+    by_number: OnceCell<HashMap<i64, (usize, &'a Container)>>,
     host_ports: OnceCell<HashSet<i64>>,
 }
 
@@ -128,11 +128,13 @@ impl<'a> PortOwners<'a> {
 
     /// A container that declares this name, and the number that it gives it.
     pub fn of_name(&self, name: &str) -> Option<(&'a Container, i64)> {
-        let entries = || self.all().map(|(c, port)| (port.name.as_str(), (c, port.container_port)));
+        let entries =
+            || self.all().map(|((_, c), port)| (port.name.as_str(), (c, port.container_port)));
         self.by_name.get_or_init(|| entries().collect()).get(name).copied()
     }
 
-    pub fn of_number(&self, number: i64) -> Option<&'a Container> {
+    /// A container that declares this number, and its place among the running containers.
+    pub fn of_number(&self, number: i64) -> Option<(usize, &'a Container)> {
         let entries = || self.all().map(|(container, port)| (port.container_port, container));
         self.by_number.get_or_init(|| entries().collect()).get(&number).copied()
     }
@@ -144,11 +146,43 @@ impl<'a> PortOwners<'a> {
     }
 
     /// The TCP ports of the containers that keep running.
-    fn all(&self) -> impl Iterator<Item = (&'a Container, &'a ContainerPort)> + use<'a> {
-        let ports = self
-            .spec
-            .running_containers()
-            .flat_map(|(_, container)| container.ports.iter().map(move |port| (container, port)));
+    fn all(&self) -> impl Iterator<Item = ((usize, &'a Container), &'a ContainerPort)> + use<'a> {
+        let containers = self.spec.running_containers().map(|(_, container)| container).enumerate();
+        let ports =
+            containers.flat_map(|owner| owner.1.ports.iter().map(move |port| (owner, port)));
         ports.filter(|(_, port)| port.is_tcp())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_a_ports_purpose_from_its_name() {
+        for (purpose, names) in [
+            (Purpose::Traffic, "http https-main grpc sql webhook admin promtail delivery livekit"),
+            (Purpose::Metrics, "metrics http-metrics metrics-9090 prom prometheus http-monitoring"),
+            (Purpose::Metrics, "telemetry stats exporter http-envoy-prom metricsport metrics2"),
+            (Purpose::Health, "health healthz healthz-ndr healthcheck probe probes readiness"),
+            (Purpose::Health, "liveness-port readyz status-port metrics-health"),
+            (Purpose::Debug, "debug http-debug pprof profiling jmx jdwp dlv"),
+        ] {
+            for name in names.split(' ') {
+                assert_eq!(Purpose::of(name), purpose, "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn knows_the_local_addresses() {
+        for host in
+            ["localhost", "LOCALHOST", "127.0.0.1", "127.1.2.3", "0.0.0.0", "::1", "[::1]", "::"]
+        {
+            assert!(is_local(host), "{host}");
+        }
+        for host in ["10.0.0.1", "db.example", "localhost.example", "127.example", "$(POD_IP)"] {
+            assert!(!is_local(host), "{host}");
+        }
     }
 }

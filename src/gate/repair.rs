@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::ports;
 use super::survey::{Member, Probed};
 use crate::model::finding::Fix;
-use crate::model::probe::{Port, Probe, ProbeKind};
+use crate::model::probe::{Port, ProbeKind};
 use crate::model::text::printable;
 
 /// A command longer than this is not repeated in a finding's help.
@@ -22,7 +22,7 @@ impl NewProbe {
     /// Copies the handler of `source` if that is sound, and else makes one up.
     pub fn new(member: &Member, add: ProbeKind, source: Option<&Probed>) -> Self {
         let source = source.filter(|source| source.is_sound());
-        let handler = source.and_then(|source| handler(source.spec, source.kind));
+        let handler = source.and_then(handler);
         let is_absent = member.probe(add).is_none();
         let copy = source.filter(|_| handler.is_some() && is_absent);
         let handler = handler.unwrap_or_else(|| example_handler(member));
@@ -66,19 +66,24 @@ pub fn port(port: &Port) -> String {
     }
 }
 
-/// A probe's handler on one line, without any `host`. None for a handler that we don't know.
-pub fn handler(probe: &Probe, kind: ProbeKind) -> Option<String> {
-    let field = kind.field();
+/// A probe's handler on one line, less a `host` that leads out of the pod. None for a handler that
+/// we don't know.
+pub fn handler(probed: &Probed) -> Option<String> {
+    let (probe, field) = (probed.spec, probed.kind.field());
+    let host = probed.endpoint.as_ref().map(|endpoint| endpoint.host);
+    let host = host.filter(|host| !host.is_empty() && !probed.leaves_pod);
+    let host = host.map(|host| format!("host: {}, ", scalar(host))).unwrap_or_default();
     if let Some(http) = &probe.http_get {
         let path = scalar(if http.path.is_empty() { "/" } else { &http.path });
         let scheme = if http.scheme == "HTTPS" { ", scheme: HTTPS" } else { "" };
-        let mut line = format!("httpGet: {{path: {path}, port: {}{scheme}}}", port(&http.port));
+        let mut line =
+            format!("httpGet: {{{host}path: {path}, port: {}{scheme}}}", port(&http.port));
         if !http.http_headers.is_empty() {
             let _ = write!(line, "  # with the httpHeaders of the {field}");
         }
         Some(line)
     } else if let Some(tcp) = &probe.tcp_socket {
-        Some(format!("tcpSocket: {{port: {}}}", port(&tcp.port)))
+        Some(format!("tcpSocket: {{{host}port: {}}}", port(&tcp.port)))
     } else if let Some(grpc) = &probe.grpc {
         Some(match grpc.service.as_str() {
             "" => format!("grpc: {{port: {}}}", port(&grpc.port)),

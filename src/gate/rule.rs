@@ -50,6 +50,24 @@ impl Rule {
     }
 }
 
+/// What follows from a probe that always passes.
+pub fn effect_of_passing(kind: ProbeKind) -> &'static str {
+    match kind {
+        ProbeKind::Startup => "it counts as started at once",
+        ProbeKind::Readiness => "it is Ready whatever the app does",
+        ProbeKind::Liveness => "a broken app is never restarted",
+    }
+}
+
+/// What follows from a probe that always fails.
+pub fn effect_of_failing(kind: ProbeKind) -> &'static str {
+    match kind {
+        ProbeKind::Startup => "it will never count as started",
+        ProbeKind::Readiness => "it will never be Ready",
+        ProbeKind::Liveness => "it will be restarted again and again",
+    }
+}
+
 /// What a rule found in one container, before the policy has had its say.
 pub struct Fault {
     pub action: Action,
@@ -81,6 +99,11 @@ impl Fault {
     /// Places it at one of the container's probes.
     pub fn in_probe(self, kind: ProbeKind) -> Self {
         Self { probe: Some(kind), ..self }.at(&[kind.field()])
+    }
+
+    /// Places it at the command of one of the container's probes.
+    pub fn in_command(self, kind: ProbeKind) -> Self {
+        self.in_probe(kind).at(&["exec", "command"])
     }
 
     /// Places it further in.

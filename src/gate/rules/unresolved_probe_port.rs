@@ -1,5 +1,5 @@
 use crate::gate::repair::scalar;
-use crate::gate::rule::{Fault, Rule};
+use crate::gate::rule::{Fault, Rule, effect_of_failing};
 use crate::gate::survey::{Member, Survey};
 use crate::model::probe::{Port, ProbeKind};
 use crate::model::text::{nearest, quoted};
@@ -38,9 +38,8 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
         let (Port::Name(name), None) = (endpoint.port, endpoint.number) else { continue };
         let effect = match probe.kind {
             _ if name.parse::<u16>().is_ok() => "the API server refuses a number in quotes",
-            ProbeKind::Startup => "it will never count as started",
-            ProbeKind::Readiness => "it will never be Ready",
             ProbeKind::Liveness => "the probe will never run",
+            kind => effect_of_failing(kind),
         };
         let field = probe.kind.field();
         let message = format!("declares no port {} for its {field}: {effect}", quoted(name));

@@ -1,0 +1,131 @@
+//! Mistakes in how a command is split into words.
+
+use super::arg::{Arg, standard_name};
+use crate::model::text::truncated;
+use crate::shell::Script;
+
+/// Programs that probes often run, and that no folder is named after.
+const FAMILIAR: &[&str] = &[
+    "[", "bash", "cat", "curl", "echo", "exit", "grep", "ls", "nc", "pgrep", "sh", "stat", "test",
+    "true", "wget",
+];
+/// Programs that a pipe usually leads to.
+const READERS: &[&str] = &["awk", "cut", "egrep", "grep", "head", "jq", "sed", "tail", "tee", "wc"];
+/// Programs that hand their arguments to a shell, or are shells that we don't know.
+const INTERPRETERS: &[&str] = &[
+    "cmd",
+    "csh",
+    "eval",
+    "fish",
+    "ksh",
+    "mksh",
+    "nu",
+    "parallel",
+    "powershell",
+    "pwsh",
+    "runuser",
+    "ssh",
+    "su",
+    "tcsh",
+    "watch",
+    "zsh",
+];
+const SCRIPT_ENDINGS: &[&str] = &[".bash", ".js", ".php", ".pl", ".py", ".rb", ".sh"];
+
+/// Whether a program's name is a whole command line, and not a path with a space in it.
+pub fn is_command_line(name: &str) -> bool {
+    let mut words = name.split_whitespace();
+    let (Some(first), Some(last)) = (words.next(), words.clone().next_back()) else { return false };
+    // Windows has `C:\Program Files`, and its runtimes join the words into one line anyway.
+    if first.contains('\\') || first.get(1..2) == Some(":") || is_windows_program(first) {
+        return false;
+    }
+    let is_script = |word: &str| SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
+    let is_program = is_script(first)
+        || standard_name(first).is_some_and(|name| name != first || FAMILIAR.contains(&name));
+    let is_argument = |word: &str| {
+        word.starts_with(['/', '$', '"', '\'', '|', '>', '<'])
+            || (word.starts_with('-') && word.len() > 1 && !word.starts_with("-/"))
+            || word.starts_with("./")
+            || word.contains("://")
+            || word == "&&"
+    };
+    // `/opt/health check.sh` is as likely a file's name as `/opt/check ready` is not.
+    let space_is_in_path = last.contains('/') || (first.contains('/') && is_script(last));
+    is_program || words.any(is_argument) || !space_is_in_path
+}
+
+fn is_windows_program(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    matches!(name.as_str(), "cmd" | "powershell") || name.rsplit('.').next() == Some("exe")
+}
+
+/// The words from the first shell operator that a program was given as if it were a shell.
+pub fn after_stray_operator(args: &[Arg]) -> Option<String> {
+    let program = args.first()?.file_name();
+    // The first operand of grep is a pattern.
+    let mut may_be_pattern = program.ends_with("grep");
+    for (index, window) in args.windows(3).enumerate() {
+        let [before, operator, after] = window else { continue };
+        may_be_pattern &= index == 0 || before.text.starts_with('-');
+        let is_operator = match &*operator.text {
+            "&&" | "||" => {
+                after.text.starts_with(|c: char| c.is_alphanumeric() || "/.[:".contains(c))
+            }
+            "|" => READERS.contains(&after.file_name()),
+            _ => false,
+        };
+        let is_last = index + 3 == args.len();
+        if is_operator && !may_be_pattern && !is_value_of(before, after, is_last) {
+            let (command, rest) = args.split_at_checked(index + 1)?;
+            return (!command.iter().any(is_interpreter)).then(|| start_of(rest));
+        }
+    }
+    None
+}
+
+/// Whether the word between these two may be the value of an option.
+fn is_value_of(option: &Arg, after: &Arg, after_is_last: bool) -> bool {
+    if !option.text.starts_with('-') || option.text.contains('=') {
+        return false;
+    }
+    let stems = ["delim", "match", "op", "pattern", "regex", "sep"];
+    let takes_text = matches!(&*option.text, "-d" | "-e" | "-F" | "-R")
+        || stems.iter().any(|stem| option.text.contains(stem));
+    let is_command = after.text.contains('/') || FAMILIAR.contains(&&*after.text);
+    takes_text || (after_is_last && !is_command)
+}
+
+fn is_interpreter(arg: &Arg) -> bool {
+    let name = arg.text.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+    // A shell that we know gets here only behind a wrapper that we don't, and may read `$@`.
+    INTERPRETERS.contains(&name.trim_end_matches(".exe"))
+        || arg.text.contains(['@', '*']) && arg.text.contains('$')
+}
+
+/// The words after `sh -c SCRIPT` that the script never reads.
+pub fn unread_words(script: &Script, text: &str, words: &[Arg]) -> Option<String> {
+    let is_named = words.first().is_some_and(|first| is_script_name(&first.text, text));
+    let read = script.words_read.max(usize::from(is_named));
+    let unread = words.get(read..)?;
+    let is_lost = unread.iter().all(|word| word.is_exact)
+        && unread.iter().any(|word| !word.text.trim().is_empty());
+    is_lost.then(|| start_of(unread))
+}
+
+/// The first word after a script is `$0`, which authors set to name it in error messages.
+fn is_script_name(word: &str, script: &str) -> bool {
+    let is_placeholder = matches!(word, "-" | "--" | "_")
+        || matches!(standard_name(word), Some("ash" | "bash" | "dash" | "sh"));
+    let stems = ["check", "health", "liveness", "probe", "readiness", "script", "startup"];
+    let is_label = word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        && stems.iter().any(|stem| word.contains(stem));
+    // After a script of one word, as in `sh -c appctl check`, it was meant as an argument.
+    is_placeholder || (is_label && script.trim().contains([' ', '\n', '/']))
+}
+
+fn start_of(words: &[Arg]) -> String {
+    let words: Vec<&str> = words.iter().take(8).map(|word| &*word.text).collect();
+    truncated(&words.join(" "), 80).into_owned()
+}

@@ -1,0 +1,161 @@
+//! Clients that succeed before the server is ready.
+
+use super::arg::Arg;
+use super::state::{Context, Parent};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Client {
+    /// Without `--fail`.
+    Curl,
+    /// `ps aux | grep app`
+    PsGrep,
+    /// `pgrep -f app`, under a shell.
+    Pgrep,
+    Redis,
+    MySql,
+    Postgres,
+    Mongo,
+}
+
+/// curl's one-letter options that take a value.
+const CURL_VALUED: &str = "AbcCdDeEFHKmoPQrtTuUwxXyYz";
+
+/// A lenient use of a client, and whether a later check would make up for it.
+pub fn recognise(args: &[Arg], reads_ps: bool, context: Context) -> Option<(Client, bool)> {
+    let (program, operands) = args.split_first()?;
+    let pings = || operands.iter().any(|arg| arg.text.eq_ignore_ascii_case("ping"));
+    // A database's ping is often only the first of two checks.
+    let (client, is_lenient, awaits_check) = match program.file_name() {
+        "curl" => return curl(operands, context),
+        "grep" | "egrep" | "fgrep" => {
+            (Client::PsGrep, reads_ps && matches_itself(operands), context.is_captured)
+        }
+        "pgrep" => {
+            let is_full = has_option(operands, 'f', "--full");
+            let is_seen = context.parent == Parent::Waiting
+                && !has_option(operands, 'A', "--ignore-ancestors");
+            (Client::Pgrep, is_full && is_seen && matches_itself(operands), context.is_captured)
+        }
+        "redis-cli" | "valkey-cli" | "keydb-cli" => {
+            (Client::Redis, pings() && !operands.iter().any(|arg| arg.is("-e")), true)
+        }
+        "mysqladmin" | "mariadb-admin" => {
+            (Client::MySql, pings() && mysql_uses_socket(operands), true)
+        }
+        "pg_isready" => (Client::Postgres, postgres_uses_socket(operands), true),
+        "mongo" | "mongosh" => (Client::Mongo, operands.iter().any(only_pings_mongo), true),
+        _ => return None,
+    };
+    is_lenient.then_some((client, awaits_check))
+}
+
+/// Whether this is a `ps` that shows each process's arguments, and so those of `grep`.
+pub fn lists_command_lines(args: &[Arg]) -> bool {
+    let Some((program, operands)) = args.split_first() else { return false };
+    if program.file_name() != "ps" {
+        return false;
+    }
+    let mentions = |word: &str| operands.iter().any(|arg| arg.text.contains(word));
+    let letters = operands.first().map_or("", |first| &first.text);
+    if letters.contains('o') || mentions("-o") || mentions("--format") {
+        return ["args", "cmd", "command"].into_iter().any(mentions);
+    }
+    // With `-p 1` or `-C app` it lists only those, and `ps -e` shows only names.
+    let is_narrowed = letters.contains(['c', 'C', 'p']) || mentions("-p") || mentions("-C");
+    !is_narrowed && (letters.contains(['f', 'F', 'x']) || mentions("-f"))
+}
+
+fn curl(operands: &[Arg], context: Context) -> Option<(Client, bool)> {
+    let (mut is_captured, mut has_url, mut may_hide_option) = (context.is_captured, false, false);
+    let mut args = operands.iter();
+    while let Some(arg) = args.next() {
+        let text = &*arg.text;
+        if arg.hides_start || !text.starts_with('-') {
+            // Other protocols have no status to ignore.
+            let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+            if scheme.is_some_and(|scheme| !matches!(scheme.as_str(), "" | "http" | "https")) {
+                return None;
+            }
+            may_hide_option |= has_url && text.is_empty();
+            may_hide_option |= text.is_empty() && args.clone().any(|a| a.text.contains("://"));
+            has_url = true;
+        } else if let Some(long) = text.strip_prefix("--") {
+            match long {
+                "fail" | "fail-with-body" | "config" | "version" => return None,
+                "output" | "dump-header" => is_captured |= !args.next()?.is("/dev/null"),
+                "connect-timeout" | "max-time" | "header" | "user" | "data" | "cacert" => {
+                    args.next();
+                }
+                _ => {}
+            }
+        } else {
+            let (flags, valued) =
+                text.split_at(text.find(|c| CURL_VALUED.contains(c)).unwrap_or(text.len()));
+            if flags.contains(['f', 'V']) || valued.starts_with('K') {
+                return None;
+            }
+            let value = match valued.get(1..) {
+                Some("") => &args.next()?.text,
+                value => value.unwrap_or_default(),
+            };
+            is_captured |=
+                flags.contains('O') || (valued.starts_with(['o', 'D']) && value != "/dev/null");
+        }
+    }
+    (has_url && !may_hide_option).then_some((Client::Curl, is_captured))
+}
+
+/// Whether a search's pattern is found in a command line that holds the pattern. The brackets of
+/// `[a]pp` are the usual way to prevent that.
+fn matches_itself(operands: &[Arg]) -> bool {
+    let mut patterns = operands.iter().filter(|arg| !arg.text.starts_with('-')).peekable();
+    let is_plain = |arg: &Arg| arg.is_exact && !arg.text.contains(['[', '^', '$', '\\', '(']);
+    patterns.peek().is_some()
+        && patterns.all(is_plain)
+        && !has_option(operands, 'v', "--invert-match")
+        && !has_option(operands, 'x', "--exact")
+}
+
+fn has_option(operands: &[Arg], letter: char, long: &str) -> bool {
+    operands.iter().any(|arg| match arg.text.strip_prefix('-') {
+        Some(letters) if !letters.starts_with('-') => letters.contains(letter),
+        _ => arg.text == long,
+    })
+}
+
+/// The argument that holds the value of `-h` or `--host`, and the value as far as it is written.
+fn host<'a>(operands: &'a [Arg]) -> Option<(&'a Arg<'a>, &'a str)> {
+    let mut args = operands.iter();
+    while let Some(arg) = args.next() {
+        if arg.is("-h") || arg.is("--host") {
+            return args.next().map(|value| (value, &*value.text));
+        }
+        if let Some(value) =
+            arg.text.strip_prefix("--host=").or_else(|| arg.text.strip_prefix("-h"))
+        {
+            return Some((arg, value));
+        }
+    }
+    None
+}
+
+/// To MySQL's clients, `localhost` means the socket.
+fn mysql_uses_socket(operands: &[Arg]) -> bool {
+    let asks_for_tcp = |arg: &Arg| arg.text.to_ascii_lowercase().ends_with("tcp");
+    host(operands).is_none_or(|(arg, host)| arg.is_exact && host == "localhost")
+        && !operands.iter().any(asks_for_tcp)
+}
+
+fn postgres_uses_socket(operands: &[Arg]) -> bool {
+    let is_address = |arg: &Arg| ["host=", "hostaddr=", "://"].iter().any(|s| arg.text.contains(s));
+    match host(operands) {
+        Some((_, host)) => host.starts_with('/'),
+        None => !operands.iter().any(is_address),
+    }
+}
+
+fn only_pings_mongo(script: &Arg) -> bool {
+    let mentions = |word: &str| script.text.contains(word);
+    let tests_reply = ["assert", "exit", "quit", "throw"].into_iter().any(mentions);
+    mentions("Command") && mentions("ping") && !tests_reply
+}

@@ -1,0 +1,236 @@
+//! One command: its redirections, its words and its assignments.
+
+use super::arg::Arg;
+use super::flow::Shell;
+use super::state::{Context, Errexit, Status, Value};
+use super::{Loss, builtin, constant};
+use crate::shell::{Command, Form, Modifier, Piece, Redirect, Word};
+
+/// What can always be opened.
+const DEVICES: &[&str] = &[
+    "/dev/fd/1",
+    "/dev/fd/2",
+    "/dev/null",
+    "/dev/stderr",
+    "/dev/stdout",
+    "/proc/1/fd/1",
+    "/proc/1/fd/2",
+];
+/// Where a script logs. A write to anywhere else may be a check that a volume is there.
+const SCRATCH_FOLDERS: &[&str] = &["/tmp", "/var/log", "/var/tmp"];
+
+/// Variables that the shell itself reads, computes or refuses to set. So are all named `BASH…`.
+const MAGIC_VARIABLES: &[&str] = &[
+    "_",
+    "EPOCHREALTIME",
+    "EPOCHSECONDS",
+    "EUID",
+    "FUNCNAME",
+    "GROUPS",
+    "HISTCMD",
+    "IFS",
+    "LINENO",
+    "OPTIND",
+    "PIPESTATUS",
+    "PPID",
+    "PS4",
+    "RANDOM",
+    "SECONDS",
+    "SRANDOM",
+    "UID",
+];
+
+impl<'s> Shell<'_, '_, 's> {
+    pub fn command(&mut self, command: &'s Command, mut context: Context) {
+        let mut may_fail = false;
+        for redirect in &command.redirects {
+            may_fail |= self.redirect(redirect, &mut context);
+        }
+        if !may_fail {
+            return self.form(&command.form, context);
+        }
+        let not_run = self.state.with(Status::FAIL);
+        self.form(&command.form, context);
+        self.merge(not_run);
+        // A failed redirection of a special builtin ends a POSIX shell. In dash, one of a
+        // compound command can trip `set -e` even in a condition.
+        let is_fatal = match &command.form {
+            Form::Simple { words, .. } => words.first().is_some_and(|name| {
+                name.literal().is_none_or(|name| builtin::SPECIAL.contains(&&*name))
+            }),
+            _ => self.state.options.errexit,
+        };
+        if is_fatal {
+            self.may_abort();
+        }
+    }
+
+    /// Whether the redirection can fail, which makes it a check.
+    fn redirect(&mut self, redirect: &'s Redirect, context: &mut Context) -> bool {
+        let is_safe = match redirect {
+            Redirect::Read(path) => {
+                context.is_fed = true;
+                self.expand(path, *context).is("/dev/null")
+            }
+            Redirect::Write { stdout, path } => {
+                let path = self.expand(path, *context);
+                let is_device = path.value().is_some_and(|path| DEVICES.contains(&path));
+                let is_log = path.value().is_some_and(is_log);
+                context.is_captured |= *stdout && !is_device;
+                self.run.notes.wrote_file |= is_log;
+                is_device || is_log
+            }
+            Redirect::Duplicate(descriptor) => matches!(descriptor.bare(), Some("1" | "2")),
+            Redirect::HereDocument(index) => {
+                return self.feed(self.script.here_documents.get(*index), context);
+            }
+            Redirect::HereString(word) => return self.feed(Some(word), context),
+        };
+        if !is_safe {
+            self.run.check();
+        }
+        !is_safe
+    }
+
+    /// Where an expansion in the text fails, some shells fail only the command.
+    fn feed(&mut self, text: Option<&'s Word>, context: &mut Context) -> bool {
+        let expand = |shell: &mut Self| {
+            if let Some(text) = text {
+                shell.expand(text, *context);
+            }
+            shell.state.status = Status::PASS;
+        };
+        let may_fail = self.subshell(expand).fails;
+        if may_fail {
+            self.may_abort();
+            self.state.forget_all();
+        }
+        context.is_fed = true;
+        may_fail
+    }
+
+    pub fn simple(&mut self, assignments: &'s [(&str, Word)], words: &'s [Word], context: Context) {
+        let checks = self.run.notes.checks;
+        let args: Vec<_> = words.iter().map(|word| self.expand(word, context)).collect();
+        let mut status = Status::PASS;
+        for (name, word) in assignments {
+            let is_zero = self.expand_noting(word, context, &mut status).is("0");
+            self.assign(name, if is_zero { Value::Zero } else { Value::Unknown });
+            // Before a command it lasts only for that command, or for good, by the command.
+            if !args.is_empty() {
+                self.state.forget(name);
+            }
+        }
+        if args.is_empty() {
+            self.state.status = status;
+            return;
+        }
+        if self.run.notes.checks > checks {
+            self.run.notes.loss = Loss::Substitution;
+        }
+        if !self.builtin(words, &args, context) {
+            self.state.status = self.run.program(&args, context);
+        }
+    }
+
+    pub fn assign(&mut self, name: &'s str, value: Value) {
+        let is_magic = name.starts_with("BASH") || MAGIC_VARIABLES.contains(&name);
+        self.run.notes.undecided |= is_magic || self.has_readonly;
+        self.state.assign(name, value);
+    }
+
+    pub fn bash_test(&mut self, terms: &'s [Vec<Word>], context: Context) {
+        let mut status = None;
+        for term in terms {
+            let args: Vec<_> = term.iter().map(|word| self.expand(word, context)).collect();
+            // Nothing is split here, but `-eq` does arithmetic, which can assign.
+            let args: Vec<_> = args.into_iter().map(|arg| Arg { splits: false, ..arg }).collect();
+            status = constant::test(&args, self.dialect).filter(|_| terms.len() == 1);
+            if status.is_some() && args.len() == 1 {
+                self.run.notes.loss = Loss::OneWordTest;
+            }
+        }
+        self.state.status = status.unwrap_or_else(|| {
+            self.state.forget_all();
+            self.run.check()
+        });
+    }
+
+    pub fn expand(&mut self, word: &'s Word, context: Context) -> Arg<'s> {
+        self.expand_noting(word, context, &mut Status::default())
+    }
+
+    /// Expands a word, and leaves the status of its last substitution, if it has one, in `last`.
+    fn expand_noting(&mut self, word: &'s Word, context: Context, last: &mut Status) -> Arg<'s> {
+        let mut arg = Arg::exact("".into());
+        for part in &word.0 {
+            match &part.piece {
+                Piece::Text(text) => arg.push_text(text, part.quoted),
+                Piece::Parameter { name, modifier: None } if self.is_zero(name) => {
+                    arg.push_text("0", true);
+                }
+                Piece::Parameter { name, modifier } => {
+                    self.parameter(name, modifier.as_ref(), context, last);
+                    arg.push_unknown(!part.quoted || *name == "@");
+                }
+                Piece::Substitution(body) => {
+                    // Dash passes `set -e` on to it, and bash doesn't.
+                    let context =
+                        Context { errexit: Errexit::Unsure, is_captured: true, ..context };
+                    *last = self.subshell(|shell| shell.list(body, context));
+                    // In bash, it changes `$?` for the rest of the command.
+                    self.state.status = self.state.status | *last;
+                    arg.push_unknown(!part.quoted);
+                }
+                Piece::Arithmetic(sum) => {
+                    self.expand_noting(sum, context, last);
+                    self.may_abort();
+                    self.state.forget_all();
+                    arg.push_unknown(!part.quoted);
+                }
+            }
+        }
+        arg
+    }
+
+    fn parameter(
+        &mut self,
+        name: &str,
+        modifier: Option<&'s (Modifier, Word)>,
+        context: Context,
+        last: &mut Status,
+    ) {
+        if let Some((_, word)) = modifier {
+            // It may or may not be expanded.
+            let before = *last;
+            self.expand_noting(word, context, last);
+            *last = *last | before;
+        }
+        let may_abort = match modifier {
+            Some((Modifier::Default, _)) => false,
+            Some((Modifier::Fallible, _)) => true,
+            Some((Modifier::Trim, _)) | None => self.state.options.nounset && !self.is_set(name),
+        };
+        if may_abort {
+            self.may_abort();
+        }
+    }
+
+    fn is_zero(&self, name: &str) -> bool {
+        match name {
+            "?" => self.state.status == Status::PASS,
+            _ => self.state.variable(name) == Some(Value::Zero),
+        }
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        matches!(name, "?" | "$" | "#" | "0")
+            || self.state.variable(name).is_some()
+            || self.run.inherits(name)
+    }
+}
+
+fn is_log(path: &str) -> bool {
+    path == "/dev/termination-log"
+        || path.rsplit_once('/').is_some_and(|(folder, _)| SCRATCH_FOLDERS.contains(&folder))
+}

@@ -1,0 +1,110 @@
+//! The tables are in `cases/`: a heading says what the analysis must find in each command below.
+
+use serde_json::json;
+
+use super::*;
+use crate::shell::{MAX_BYTES, MAX_DEPTH};
+
+/// What was found, in the words of the tables' headings.
+fn describe(analysis: &Analysis) -> String {
+    let skip = analysis.skip.as_ref().map(|skip| format!("{skip:?}"));
+    let skip = skip.as_deref().and_then(|skip| skip.split('(').next()).map(String::from);
+    let lenient = analysis.lenient.map(|client| format!("{client:?}"));
+    let words = [Some(format!("{:?}", analysis.outcome)), skip, lenient];
+    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// A line is a JSON list of words, or `sh:` or `bash:` and a script, with `⏎` for a newline.
+fn command(line: &str) -> Vec<String> {
+    match line.split_once(": ") {
+        Some((shell @ ("sh" | "bash"), script)) => {
+            vec![shell.to_owned(), "-c".to_owned(), script.replace('⏎', "\n")]
+        }
+        _ => serde_json::from_str(line).unwrap_or_else(|error| panic!("{line}: {error}")),
+    }
+}
+
+fn assert_table(table: &str) {
+    let env: Vec<EnvVar> = serde_json::from_value(json!([
+        {"name": "PORT", "value": "8080"},
+        {"name": "CHECK", "value": "appctl up"},
+        {"name": "OFF", "value": "true"},
+        {"name": "SECRET", "valueFrom": {}},
+    ]))
+    .unwrap();
+    let (mut expected, mut wrong) = ("", Vec::new());
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if let Some(heading) = line.strip_prefix("= ") {
+            expected = heading;
+            continue;
+        }
+        let found = describe(&analyse(&command(line), &env, 3));
+        if found != expected {
+            wrong.push(format!("{line}\n    expected {expected}, found {found}"));
+        }
+    }
+    assert!(!expected.is_empty() && wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn finds_where_a_failure_is_lost() {
+    assert_table(include_str!("cases/swallowed.txt"));
+}
+
+#[test]
+fn finds_constants() {
+    assert_table(include_str!("cases/constant.txt"));
+}
+
+#[test]
+fn leaves_alone_what_can_fail_or_cannot_be_decided() {
+    assert_table(include_str!("cases/honest.txt"));
+}
+
+#[test]
+fn finds_what_never_runs() {
+    assert_table(include_str!("cases/skipped.txt"));
+}
+
+#[test]
+fn finds_lenient_clients() {
+    assert_table(include_str!("cases/lenient.txt"));
+}
+
+#[test]
+fn a_containers_variables_can_change_the_answer() {
+    let with = |name: &str, line: &str| {
+        let env = [EnvVar { name: name.into(), ..EnvVar::default() }];
+        describe(&analyse(&command(line), &env, 1))
+    };
+    assert_eq!(with("PGHOST", r#"["pg_isready"]"#), "CanFail");
+    assert_eq!(with("SHELLOPTS", "bash: appctl up; echo ok"), "Undecided");
+    assert_eq!(with("BASH_ENV", "bash: true"), "Undecided");
+}
+
+#[test]
+fn a_command_past_a_limit_is_undecided() {
+    let long = format!("sh: appctl up; echo {}", "a".repeat(MAX_BYTES));
+    let deep = format!("sh: {}true{}", "( ".repeat(MAX_DEPTH + 1), " )".repeat(MAX_DEPTH + 1));
+    let wrapped = format!("sh: {}true", "env ".repeat(program::MAX_WRAPPERS));
+    for line in [long, deep, wrapped] {
+        assert_eq!(analyse(&command(&line), &[], 1), Analysis::UNDECIDED);
+    }
+}
+
+#[test]
+fn measures_a_hooks_sleep() {
+    for (line, seconds) in [
+        (r#"["/bin/sleep", "45"]"#, "45"),
+        ("sh: sleep 1m; nginx -s quit; sleep 0.5", "60.5"),
+        ("sh: kill -TERM 1 && sleep 40", "40"),
+        ("sh: if a; then sleep 20; else sleep 15; fi; sleep 1", "21"),
+        ("sh: sleep 60 &", "0"),
+        ("sh: timeout 5 sleep 60", "5"),
+        ("sh: sleep $DELAY", "0"),
+        ("sh: exit 0; sleep 60", "0"),
+        ("sh: sleep infinity", "inf"),
+    ] {
+        assert_eq!(seconds_asleep(&command(line)).to_string(), seconds, "{line}");
+    }
+}

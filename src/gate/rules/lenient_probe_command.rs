@@ -1,0 +1,96 @@
+use crate::gate::command::Client;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::ProbeKind;
+
+pub const RULE: Rule = Rule {
+    id: "lenient-probe-command",
+    summary: "An exec probe uses a client that succeeds too soon.",
+    default: "warn",
+    finds: r"
+| Command | Why it passes too soon | Fine |
+|---|---|---|
+| `curl URL` | Any HTTP status is a success. | `--fail`, `--fail-with-body`, or output that a later check reads |
+| `ps aux \| grep app` | It finds the `grep`. | `grep '[a]pp'`, `grep -v grep` |
+| `pgrep -f app` under a shell | It finds the shell. | No shell, `exec pgrep`, `'[a]pp'` |
+| `redis-cli ping`, `valkey-cli ping` | The reply `LOADING` is a success. | `-e`, or a later check |
+| `mysqladmin ping`, `pg_isready` | On the socket, the image's short-lived setup server answers. | A TCP host, or a later check |
+| `mongosh` with the `ping` command | A member answers while it is still recovering. | A script that calls `quit`, or a later check |
+
+A database's ping is fine as a liveness probe, which should pass while data is loading.",
+    effect: "
+The kubelet reads only the exit status. The probe fails while nothing listens, if then, and passes
+while the server is still refusing work.",
+    action: "Warn.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [curl, -s, 'http://localhost:8080/ready']",
+    good: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [curl, -fs, 'http://localhost:8080/ready']",
+    check,
+};
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes() {
+        let Some(client) = probe.command.lenient else { continue };
+        let is_ping = !matches!(client, Client::Curl | Client::PsGrep | Client::Pgrep);
+        if is_ping && probe.kind == ProbeKind::Liveness {
+            continue;
+        }
+        let (fault, advice, command) = words(client);
+        let fault = Fault::new(
+            format!("has a {} {fault}", probe.kind.field()),
+            format!("{advice}, as in:\n  command: {command}"),
+        );
+        faults.push(fault.in_command(probe.kind));
+    }
+}
+
+/// The fault, the advice, and a command that follows it.
+fn words(client: Client) -> (&'static str, &'static str, &'static str) {
+    match client {
+        Client::Curl => (
+            "that runs curl without --fail: it passes on a 503 too",
+            "Add --fail, or use httpGet",
+            "[curl, --fail, -sS, 'http://localhost:8080/ready']",
+        ),
+        Client::PsGrep => (
+            "whose grep finds itself in the output of ps: it always passes",
+            "Put one letter of the pattern in brackets",
+            r#"[sh, -c, 'ps aux | grep -q "[a]pp"']"#,
+        ),
+        Client::Pgrep => (
+            "whose pgrep -f can find the shell that runs it: it then always passes",
+            "Run it with no shell",
+            "[pgrep, -f, app]",
+        ),
+        Client::Redis => (
+            "whose ping exits 0 on an error reply: it passes while data is still loading",
+            "Test the reply",
+            "[sh, -c, 'redis-cli ping | grep -qx PONG']",
+        ),
+        Client::MySql => (
+            "that pings over the socket: it passes while the image's setup server runs",
+            "Run a query over TCP",
+            "[mysql, -h, 127.0.0.1, -e, SELECT 1]",
+        ),
+        Client::Postgres => (
+            "that runs pg_isready with no host: it passes while the image's setup server runs",
+            "Connect over TCP",
+            "[pg_isready, --host=127.0.0.1]",
+        ),
+        Client::Mongo => (
+            "that only pings MongoDB: it passes while the member is still recovering",
+            "Test the member's state",
+            "[mongosh, --quiet, --eval, 'h = db.hello(); if (!h.isWritablePrimary && \
+             !h.secondary) quit(1)']",
+        ),
+    }
+}

@@ -1,0 +1,61 @@
+use crate::gate::repair::NewProbe;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::ProbeKind::{Liveness, Readiness, Startup};
+
+pub const RULE: Rule = Rule {
+    id: "liveness-kills-first",
+    summary: "Liveness can kill a container before its readiness is first tried.",
+    default: "warn",
+    finds: "
+A container with no startup probe whose readiness probe's `initialDelaySeconds` is longer than its
+liveness probe takes to kill: `initialDelaySeconds + (failureThreshold - 1) × periodSeconds`.",
+    effect: "
+Both delays count from the container's start. An app that needs as long to start as its readiness
+delay suggests is killed each time before it gets there.",
+    action: "Warn, since the liveness endpoint may answer early.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    httpGet: {path: /ready, port: 8080}
+    initialDelaySeconds: 60
+  livenessProbe:
+    httpGet: {path: /alive, port: 8080}",
+    good: "
+containers:
+- name: app
+  startupProbe:
+    httpGet: {path: /alive, port: 8080}
+    failureThreshold: 30
+  readinessProbe:
+    httpGet: {path: /ready, port: 8080}
+  livenessProbe:
+    httpGet: {path: /alive, port: 8080}",
+    check,
+};
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    let (None, Some(readiness), Some(liveness)) =
+        (member.probe(Startup), member.probe(Readiness), member.probe(Liveness))
+    else {
+        return;
+    };
+    // Sums and products of two `i32`s fit.
+    let retries = i64::from(liveness.spec.failure_threshold()) - 1;
+    let kill = i64::from(liveness.spec.initial_delay_seconds)
+        + retries * i64::from(liveness.spec.period_seconds());
+    let first_try = i64::from(readiness.spec.initial_delay_seconds);
+    if kill >= first_try || !liveness.can_fail() || !liveness.resolves() {
+        return;
+    }
+    let repair = NewProbe::new(member, Startup, Some(liveness));
+    let fault = Fault::new(
+        format!(
+            "can be killed by its livenessProbe after {kill}s, before readiness is first tried \
+             at {first_try}s"
+        ),
+        format!("Hold liveness back with a startup probe:\n{}", repair.yaml),
+    );
+    faults.push(fault.in_probe(Liveness));
+}

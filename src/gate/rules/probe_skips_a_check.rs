@@ -1,0 +1,60 @@
+use crate::gate::command::Skip;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::ProbeKind;
+use crate::model::text::{quoted, truncated};
+
+pub const RULE: Rule = Rule {
+    id: "probe-skips-a-check",
+    summary: "Part of an exec probe's command never runs.",
+    default: "deny or warn",
+    finds: "
+- Words after `sh -c SCRIPT` that the script never reads. A first word that only names the script,
+  such as `--` or `probe`, is fine.
+- `&&`, `||`, or `|` before a filter, in a command that has no shell.
+- Lines after an `exec` or an `exit` that is always reached.",
+    effect: "
+The kubelet runs the command's first word and passes it the others; it has no shell of its own. A
+shell runs only the one word after `-c`, and makes the rest `$0`, `$1` and so on. The probe then
+answers for less than its author wrote.",
+    action: "
+Deny. Warn for a liveness probe, after the `exec` of a real check, and where the lines that never
+run hold no check.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [sh, -c, appctl ping, '&&', test -e /run/warm]",
+    good: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [sh, -c, appctl ping && test -e /run/warm]",
+    check,
+};
+
+const ONE_SCRIPT: &str = "Write the whole command as one word after `sh -c`, as in:\n  \
+                          command: [sh, -c, 'FIRST && SECOND']";
+const ONE_CHAIN: &str = "Remove the `exec` or `exit`, and join the checks, as in:\n  \
+                         command: [sh, -c, 'FIRST && SECOND']";
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes() {
+        let Some(skip) = &probe.command.skip else { continue };
+        let (part, why, help) = match skip {
+            Skip::UnreadWords(part) => {
+                (part, "only the first word after -c is the script", ONE_SCRIPT)
+            }
+            Skip::NoShell(part) => (part, "there is no shell to read the operator", ONE_SCRIPT),
+            Skip::AfterExit(part) | Skip::Leftover(part) => {
+                (part, "the script has ended by then", ONE_CHAIN)
+            }
+        };
+        let (field, part) = (probe.kind.field(), quoted(&truncated(part, 40)));
+        let fault = Fault::new(format!("has a {field} that never runs {part}: {why}"), help);
+        let is_grave = probe.kind != ProbeKind::Liveness && !matches!(skip, Skip::Leftover(_));
+        faults.push(fault.in_command(probe.kind).deny_if(is_grave));
+    }
+}

@@ -1,0 +1,81 @@
+use crate::gate::command::{Loss, Outcome};
+use crate::gate::rule::{Fault, Rule, effect_of_passing};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::ProbeKind;
+
+pub const RULE: Rule = Rule {
+    id: "probe-swallows-failure",
+    summary: "An exec probe runs a check, and exits 0 whatever the check returns.",
+    default: "deny or warn",
+    finds: r#"
+A script in which no path leads from a failing check to the exit status. The usual forms are
+`check || true`, `check; echo done`, `check | head`, `if check; then …; fi` with no failing
+`else`, `export state=$(check)`, `[ "$(check)"==ok ]`, and an unquoted `&` in a URL."#,
+    effect: "
+The kubelet reads only the exit status, never the output. The probe passes the first time that it
+runs, and every time after, unless the check hangs past `timeoutSeconds`.",
+    action: "
+Deny if that leaves the container with no gate. Warn otherwise, and for a liveness probe.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [sh, -c, 'appctl status || echo not yet']",
+    good: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [sh, -c, 'appctl status || { echo not yet; exit 1; }']",
+    check,
+};
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes() {
+        let Outcome::Swallows(loss) = probe.command.outcome else { continue };
+        let (field, effect) = (probe.kind.field(), effect_of_passing(probe.kind));
+        let (cause, script) = advice(loss);
+        let shell = if loss == Loss::Pipe { "bash" } else { "sh" };
+        let fault = Fault::new(
+            format!("has a {field} that exits 0 even when its check fails: {effect}"),
+            format!("{cause}, as in:\n  command: [{shell}, -c, '{script}']"),
+        );
+        let is_needed = probe.kind != ProbeKind::Liveness && !member.has_gate();
+        faults.push(fault.in_command(probe.kind).deny_if(is_needed));
+    }
+}
+
+/// Why the failure is lost, and a script that keeps it.
+fn advice(loss: Loss) -> (&'static str, &'static str) {
+    match loss {
+        Loss::Sequence => (
+            "A script exits with the status of its last command. Stop at a failure",
+            "CHECK || exit 1; echo ok",
+        ),
+        Loss::Fallback => (
+            "What follows `||` succeeds in the check's place. Remove it, or end it with a failure",
+            "CHECK || { echo not ready; exit 1; }",
+        ),
+        Loss::Pipe => (
+            "A pipeline has the status of its last command. Drop the filter, or use pipefail",
+            "set -o pipefail; CHECK | tail -n 1",
+        ),
+        Loss::Background => (
+            "An unquoted `&` sends the check to the background. Remove it, or quote it",
+            r#"curl -f "http://localhost:8080/ready?a=1&b=2""#,
+        ),
+        Loss::Branch => (
+            "No branch fails, and an `if` that takes none succeeds. Add a failing branch",
+            "if CHECK; then echo ok; else exit 1; fi",
+        ),
+        Loss::Substitution => (
+            "The status of `$(…)` is lost in another command's arguments. Assign it on its own",
+            r#"state=$(CHECK) && echo "$state""#,
+        ),
+        Loss::OneWordTest => (
+            "A test of a word that isn't empty is always true. Put spaces around the operator",
+            r#"[ "$(CHECK)" = ok ]"#,
+        ),
+    }
+}

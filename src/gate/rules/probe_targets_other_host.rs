@@ -1,0 +1,50 @@
+use crate::gate::rule::{Fault, Rule, effect_of_failing};
+use crate::gate::survey::{Member, Survey};
+use crate::gate::{ports, repair};
+use crate::model::text::quoted;
+
+pub const RULE: Rule = Rule {
+    id: "probe-targets-other-host",
+    summary: "A probe sets `host`, so it leaves the pod.",
+    default: "deny or warn",
+    finds: "
+`host` in `httpGet` or `tcpSocket`. It is fine with `hostNetwork`, or where the probe's port is
+one of the pod's `hostPort`s.",
+    effect: "
+The kubelet dials from the node, so `localhost`, `127.0.0.1` and `0.0.0.0` are the node and not
+the pod. The probe then fails for ever, or passes because of something else on the node. Any other
+host answers for itself, whatever state this container is in.",
+    action: "Deny for a local address. Warn for any other.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    httpGet: {host: localhost, path: /ready, port: 8080}",
+    good: "
+containers:
+- name: app
+  readinessProbe:
+    httpGet: {path: /ready, port: 8080}",
+    check,
+};
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes().filter(|probe| probe.leaves_pod) {
+        let Some(endpoint) = &probe.endpoint else { continue };
+        let (field, host) = (probe.kind.field(), quoted(endpoint.host));
+        let is_local = ports::is_local(endpoint.host);
+        let message = if is_local {
+            let effect = effect_of_failing(probe.kind);
+            format!("has a {field} that dials {host} on the node: unless that answers, {effect}")
+        } else {
+            format!("has a {field} that dials {host}: it says nothing of this pod")
+        };
+        let help = format!(
+            "Remove `host`, so that the pod's address is used. For a virtual host, set a Host \
+             header in httpHeaders.\n  {}",
+            repair::handler(probe).unwrap_or_default(),
+        );
+        let fault = Fault::new(message, help).in_probe(probe.kind);
+        faults.push(fault.at(&[endpoint.handler.field(), "host"]).deny_if(is_local));
+    }
+}

@@ -1,0 +1,56 @@
+use crate::gate::repair::NewProbe;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+use crate::model::probe::ProbeKind::{Liveness, Readiness, Startup};
+
+pub const RULE: Rule = Rule {
+    id: "sidecar-without-startup",
+    summary: "A native sidecar that the app seems to need has no startup probe.",
+    default: "warn",
+    finds: "
+An init container with `restartPolicy: Always` and neither a startup probe nor a postStart hook,
+if it serves, or if the app's variables or arguments point at a loopback address that may be the
+sidecar's. `check --fix` adds a startup probe where the sidecar has another probe to copy.",
+    effect: "
+The kubelet starts the next container once the sidecar counts as started, which without a startup
+probe is as soon as its process exists. The sidecar's readiness probe holds back the pod's
+traffic, but not the app's start.",
+    action: "Warn, since the app may retry.",
+    bad: "
+initContainers:
+- name: proxy
+  restartPolicy: Always
+  readinessProbe:
+    tcpSocket: {port: 5432}
+containers:
+- name: app
+  env: [{name: DATABASE, value: '127.0.0.1:5432'}]",
+    good: "
+initContainers:
+- name: proxy
+  restartPolicy: Always
+  startupProbe:
+    tcpSocket: {port: 5432}
+    periodSeconds: 2
+    failureThreshold: 150
+containers:
+- name: app
+  env: [{name: DATABASE, value: '127.0.0.1:5432'}]",
+    check,
+};
+
+fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    if !member.is_native_sidecar() || member.probe(Startup).is_some() || member.has_post_start() {
+        return;
+    }
+    if !member.serves && !survey.loopback().may_lead_to(member.container) {
+        return;
+    }
+    let mut others = [Readiness, Liveness].into_iter().filter_map(|kind| member.probe(kind));
+    let repair = NewProbe::new(member, Startup, others.find(|probe| probe.is_sound()));
+    let fault = Fault::new(
+        "is a sidecar with no startupProbe: the app starts before it is up",
+        format!("Give it a startup probe:\n{}", repair.yaml),
+    );
+    faults.push(fault.excused_if(survey.is_debug_copy).fixed_by(repair.fix));
+}

@@ -1,0 +1,56 @@
+use crate::gate::command::Outcome;
+use crate::gate::repair;
+use crate::gate::rule::{Fault, Rule};
+use crate::gate::survey::{Member, Survey};
+
+pub const RULE: Rule = Rule {
+    id: "unsplit-probe-command",
+    summary: "An exec probe has a whole command line as its program's name.",
+    default: "deny",
+    finds: r#"
+A first word such as `"cat /run/up"` or `"sh -c"`. A path that merely has a space in a folder's
+name, such as `/opt/my app/check`, is fine, and so is any Windows command."#,
+    effect: "
+Nothing splits the word. The runtime looks for a program with spaces in its name and finds none,
+so the probe never passes.",
+    action: "Deny.",
+    bad: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [cat /run/app/up]",
+    good: "
+containers:
+- name: app
+  readinessProbe:
+    exec:
+      command: [cat, /run/app/up]",
+    check,
+};
+
+fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
+    for probe in member.probes().filter(|probe| probe.command.outcome == Outcome::Unsplit) {
+        let Some(exec) = &probe.spec.exec else { continue };
+        let field = probe.kind.field();
+        let fault = Fault::new(
+            format!("has a {field} whose program is a whole command line: it will never pass"),
+            help(&exec.command),
+        );
+        faults.push(fault.in_command(probe.kind).deny());
+    }
+}
+
+fn help(command: &[String]) -> String {
+    let needs_shell = |line: &str| line.contains(|c| "|&;<>()$`'\"*\n".contains(c));
+    let (advice, words): (_, Vec<&str>) = match command {
+        [line] if needs_shell(line) => ("Give the line to a shell", vec!["sh", "-c", line]),
+        _ => {
+            let first = command.iter().take(1).flat_map(|line| line.split_whitespace());
+            let rest = command.iter().skip(1).map(String::as_str);
+            ("Make each word an item of the list", first.chain(rest).collect())
+        }
+    };
+    let line = repair::command(&words);
+    format!("{advice}:\n  {}", line.as_deref().unwrap_or("command: [sh, -c, 'THE WHOLE LINE']"))
+}
