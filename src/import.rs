@@ -75,6 +75,12 @@ impl Import {
         self.notes.push(format!("{place}: {note}"));
     }
 
+    fn note_all(&mut self, place: &str, notes: &[String]) {
+        for note in notes {
+            self.note(place, note);
+        }
+    }
+
     fn fail(&mut self, place: &str, cause: &str) {
         self.errors.push(format!("{place}: {cause}"));
     }

@@ -13,6 +13,7 @@ mod json;
 pub mod misspelt;
 mod output;
 pub mod repair;
+mod respell;
 mod scalar;
 #[cfg(test)]
 mod tests;

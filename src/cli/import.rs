@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
             (jaeger::import(&inputs, &options), "Jaeger resource")
         }
         Injector::Tumblr { annotation_namespace: prefix, .. } => {
-            let options = tumblr::Options { prefix, placement, load: &load };
+            let options = tumblr::Options { prefix, placement, load };
             (tumblr::import(&inputs, &options), "injection config")
         }
     };

@@ -26,13 +26,11 @@ pub fn conform(value: &Value, shape: Shape, path: &FieldPath, notes: &mut Vec<St
                 let known = shape.field_names().find(|name| name.eq_ignore_ascii_case(key));
                 match known.or(is_free_form.then_some(key)) {
                     Some(name) => {
-                        drop(fields.insert(
-                            name.to_owned(),
-                            conform(value, shape.field(name), &path, notes),
-                        ))
+                        let value = conform(value, shape.field(name), &path, notes);
+                        fields.insert(name.to_owned(), value);
                     }
                     None => {
-                        notes.push(format!("{path} is not carried over: there is no such field"))
+                        notes.push(format!("{path} is not carried over: there is no such field"));
                     }
                 }
             }

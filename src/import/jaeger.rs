@@ -46,7 +46,7 @@ pub fn import(inputs: &[Input], options: &Options) -> Import {
     for instance in &instances {
         let mut notes = Vec::new();
         let agent = agent::read(instance, options, &mut notes);
-        notes.iter().for_each(|note| import.note(instance.place, note));
+        import.note_all(instance.place, &notes);
         let agent = match agent {
             Ok(agent) => agent,
             Err(error) => {

@@ -14,12 +14,14 @@ use super::{Import, Input, Placement, selector};
 use crate::manifest;
 use crate::model::names::NAMESPACE_NAME;
 
+/// Reads a file that a config inherits from, and gives its real path too.
+type Load = fn(&Path) -> Result<(PathBuf, Value), String>;
+
 pub struct Options<'a> {
     /// The injector's `--annotation-namespace`.
     pub prefix: &'a str,
     pub placement: Placement,
-    /// Reads a file that a config inherits from, and gives its real path too.
-    pub load: &'a dyn Fn(&Path) -> Result<(PathBuf, Value), String>,
+    pub load: Load,
 }
 
 pub fn import(inputs: &[Input], options: &Options) -> Import {
@@ -38,7 +40,7 @@ pub fn import(inputs: &[Input], options: &Options) -> Import {
         let name = names.take(&format!("{}-{version}", config.name));
         let mut notes = Vec::new();
         let spec = spec(config, options, &mut notes);
-        notes.iter().for_each(|note| import.note(&place, note));
+        import.note_all(&place, &notes);
         import.add(&place, &name, spec);
     }
     if !import.templates.is_empty() {
@@ -76,7 +78,7 @@ fn read_all(inputs: &[Input], options: &Options, import: &mut Import) -> Vec<(St
     }
     let mut configs = Vec::new();
     for (place, config, notes) in read {
-        notes.iter().for_each(|note| import.note(&place, note));
+        import.note_all(&place, &notes);
         match config {
             Ok(config) => configs.push((place, config)),
             Err(cause) => import.fail(&place, &cause),

@@ -7,13 +7,14 @@ use super::scalar::Reading;
 use super::tree::{Builder, Shape};
 use super::{Chunk, Error, Location};
 
-pub fn parse<'a>(chunk: Chunk<'a>, tree: &mut Builder<'a>) -> Result<(), Error> {
+pub fn parse(chunk: Chunk<'_>) -> Result<Builder<'_>, Error> {
+    let mut tree = Builder::new(chunk);
     let (mut rest, mut line, mut column) = (chunk.text, chunk.line, 1);
     while let Some(first) = rest.bytes().next() {
         let start = chunk.offset + chunk.text.len() - rest.len();
         let (token, after) = rest.split_at(token_length(rest));
         let at = Location { line, column, span: start..start + token.len() };
-        let taken = match first {
+        let result = match first {
             b'{' => tree.start(Shape::Mapping { flow: true }, 0, at),
             b'[' => tree.start(Shape::List, 0, at),
             b'}' | b']' => tree.finish(Some(start)),
@@ -21,12 +22,12 @@ pub fn parse<'a>(chunk: Chunk<'a>, tree: &mut Builder<'a>) -> Result<(), Error> 
             b',' | b':' | b' ' | b'\t' | b'\r' | b'\n' => Ok(()),
             _ => tree.scalar(token.into(), Reading::Plain, 0, at),
         };
-        taken.map_err(|cause| Error::new(line, cause))?;
+        result.map_err(|cause| Error::new(line, cause))?;
         (line, column) =
             if first == b'\n' { (line + 1, 1) } else { (line, column + token.chars().count()) };
         rest = after;
     }
-    Ok(())
+    Ok(tree)
 }
 
 fn token_length(text: &str) -> usize {

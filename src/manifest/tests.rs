@@ -25,6 +25,16 @@ fn reads_awkward_scalars_as_kubectl_does() {
 }
 
 #[test]
+fn reads_what_only_older_yaml_allows_and_keeps_its_place() {
+    let text = "---\n\u{feff}a: [-f, -, x -]#c\nb: \"\\\\'it\\'s\"#c\nc: |#c\n  d\nlast: [-]";
+    let document = documents(text).next().unwrap().unwrap();
+    let value = json!({"a": ["-f", "-", "x -"], "b": "\\'it's", "c": "d\n", "last": ["-"]});
+    assert_eq!(document.value, value);
+    assert_eq!(&text[document.locate(&FieldPath::of(&["last"])).span], "last: [-]");
+    assert!(error("a: \"\\q\\'\"").contains("unknown escape"));
+}
+
+#[test]
 fn leaves_out_empty_documents() {
     let text = "---\n# nothing\n--- # still nothing\na: 1\n...\n---\nnull\n---\r\nb: 2\r\n---";
     assert_eq!(values(text).unwrap(), [json!({"a": 1}), json!({"b": 2})]);

@@ -41,12 +41,7 @@ pub enum Shape<'a> {
 
 impl<'a> Tree<'a> {
     pub fn parse(chunk: Chunk<'a>) -> Result<Self, Error> {
-        let mut builder = Builder::new(chunk);
-        if chunk.is_json {
-            json::parse(chunk, &mut builder)
-        } else {
-            yaml::parse(chunk, &mut builder)
-        }?;
+        let builder = if chunk.is_json { json::parse(chunk) } else { yaml::parse(chunk) }?;
         Ok(Self { nodes: builder.nodes })
     }
 
@@ -108,7 +103,7 @@ struct Extent {
 }
 
 impl<'a> Builder<'a> {
-    fn new(chunk: Chunk<'a>) -> Self {
+    pub fn new(chunk: Chunk<'a>) -> Self {
         Self {
             nodes: Vec::with_capacity(256),
             open: Vec::new(),

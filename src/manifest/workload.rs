@@ -30,7 +30,7 @@ impl Document<'_> {
             match self.read_workload(&object) {
                 Ok(workload) => return Ok(workload.map(|workload| (workload, slips))),
                 Err(error) if slips.len() < MAX_MISTYPED => {
-                    slips.push(mend(object.to_mut(), error)?)
+                    slips.push(mend(object.to_mut(), error)?);
                 }
                 Err(error) => return Err(error),
             }

@@ -181,7 +181,7 @@ fn leaves_alone_what_the_operator_left_alone() {
         |w| w["spec"]["template"]["metadata"]["labels"]["app"] = "jaeger".into(),
         |w| {
             w["spec"]["template"]["spec"]["containers"] =
-                json!([{"name": "web", "image": "web"}, {"name": "jaeger-agent", "image": "own"}])
+                json!([{"name": "web", "image": "web"}, {"name": "jaeger-agent", "image": "own"}]);
         },
     ];
     for edit in edits {

@@ -161,7 +161,7 @@ fn image(own: &str, flag: &str) -> String {
 fn flatten(key: &str, value: &Value, args: &mut Vec<String>, notes: &mut Vec<String>) {
     match value {
         Value::Null => {
-            notes.push(format!("not carried over: the option {key}, which has no value"))
+            notes.push(format!("not carried over: the option {key}, which has no value"));
         }
         Value::String(text) => args.push(format!("--{key}={text}")),
         Value::Array(items) => items.iter().for_each(|item| flatten(key, item, args, notes)),

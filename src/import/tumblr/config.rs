@@ -63,7 +63,7 @@ impl Config {
                         .insert(name.into(), conform(value, shape, &FieldPath::of(&[name]), notes));
                 }
                 None => {
-                    notes.push(format!("{key} is not carried over: the injector ignored it too"))
+                    notes.push(format!("{key} is not carried over: the injector ignored it too"));
                 }
             }
         }
