@@ -1,6 +1,7 @@
 //! Entry points for the targets in `fuzz/`. They exist only in a fuzzing build.
 
 use crate::gate;
+pub use crate::manifest::fuzz::yaml;
 use crate::model::container::EnvVar;
 use crate::shell::{self, Dialect};
 

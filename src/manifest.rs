@@ -9,6 +9,8 @@ mod document;
 mod edit;
 mod emit;
 mod encoding;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod json;
 pub mod misspelt;
 mod output;
