@@ -12,6 +12,10 @@ mod rule;
 mod rules;
 mod scope;
 mod survey;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 mod waiver;
 
 use std::collections::HashSet;

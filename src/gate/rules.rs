@@ -11,6 +11,8 @@ mod probe_targets_other_host;
 mod probe_targets_sibling;
 mod sidecar_without_startup;
 mod startup_without_readiness;
+#[cfg(test)]
+mod tests;
 mod unprobed_server;
 mod unresolved_probe_port;
 mod unsplit_probe_command;

@@ -41,18 +41,20 @@ pub fn is_command_line(name: &str) -> bool {
         return false;
     }
     let is_script = |word: &str| SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
-    let is_program = is_script(first)
-        || standard_name(first).is_some_and(|name| name != first || FAMILIAR.contains(&name));
+    let is_program =
+        is_script(first) || standard_name(first).is_some_and(|name| FAMILIAR.contains(&name));
     let is_argument = |word: &str| {
+        let option = word.split('=').next().unwrap_or_default();
         word.starts_with(['/', '$', '"', '\'', '|', '>', '<'])
-            || (word.starts_with('-') && word.len() > 1 && !word.starts_with("-/"))
+            || (option.starts_with('-') && option.len() > 1 && !option.contains('/'))
             || word.starts_with("./")
             || word.contains("://")
             || word == "&&"
     };
-    // `/opt/health check.sh` is as likely a file's name as `/opt/check ready` is not.
-    let space_is_in_path = last.contains('/') || (first.contains('/') && is_script(last));
-    is_program || words.any(is_argument) || !space_is_in_path
+    // `/opt/health check.sh` may well be a file's name, where `/opt/check ready` is not.
+    let may_be_path =
+        words.clone().any(|word| word.contains('/')) || (first.contains('/') && is_script(last));
+    is_program || words.any(is_argument) || !may_be_path
 }
 
 fn is_windows_program(name: &str) -> bool {
@@ -98,9 +100,9 @@ fn is_value_of(option: &Arg, after: &Arg, after_is_last: bool) -> bool {
 
 fn is_interpreter(arg: &Arg) -> bool {
     let name = arg.text.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
-    // A shell that we know gets here only behind a wrapper that we don't, and may read `$@`.
-    INTERPRETERS.contains(&name.trim_end_matches(".exe"))
-        || arg.text.contains(['@', '*']) && arg.text.contains('$')
+    // A script behind a wrapper that we don't know may pass its words on.
+    let reads_words = ["$@", "$*", "${@", "${*"].iter().any(|all| arg.text.contains(all));
+    reads_words || INTERPRETERS.contains(&name.trim_end_matches(".exe"))
 }
 
 /// The words after `sh -c SCRIPT` that the script never reads.

@@ -94,3 +94,32 @@ fn words(client: Client) -> (&'static str, &'static str, &'static str) {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{Request, assert_finds};
+
+    #[test]
+    fn spares_a_databases_ping_as_liveness() {
+        assert_finds(
+            &RULE,
+            &[
+                ("warn app", "READINESS: {exec: {command: [curl, localhost]}}"),
+                ("warn app", "LIVENESS: {exec: {command: [curl, localhost]}}"),
+                ("warn app", "STARTUP: {exec: {command: [redis-cli, ping]}}"),
+                ("", "LIVENESS: {exec: {command: [redis-cli, ping]}}"),
+                ("", "READINESS: {exec: {command: [sh, -c, 'curl localhost || true']}}"),
+            ],
+        );
+    }
+
+    #[test]
+    fn every_command_that_it_advises_is_clean() {
+        use Client::*;
+        for client in [Curl, PsGrep, Pgrep, Redis, MySql, Postgres, Mongo] {
+            let probe = format!("READINESS: {{exec: {{command: {}}}}}", words(client).2);
+            assert_eq!(Request::pod(&probe).all(), "", "{client:?}");
+        }
+    }
+}

@@ -59,3 +59,40 @@ fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
     );
     faults.push(fault.in_probe(Liveness));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn compares_the_earliest_kill_with_the_first_try() {
+        assert_finds(
+            &RULE,
+            &[
+                (
+                    "warn app",
+                    "READINESS: {grpc: {port: 1}, initialDelaySeconds: 21}, LIVENESS: ASKS",
+                ),
+                (
+                    "warn app",
+                    "READINESS: {grpc: {port: 1}, initialDelaySeconds: 6}, LIVENESS: {grpc: {port: 1}, initialDelaySeconds: 5, failureThreshold: 1}",
+                ),
+                ("", "READINESS: {grpc: {port: 1}, initialDelaySeconds: 20}, LIVENESS: ASKS"),
+                (
+                    "",
+                    "READINESS: {grpc: {port: 1}, initialDelaySeconds: 60}, LIVENESS: {grpc: {port: 1}, periodSeconds: 30}",
+                ),
+                (
+                    "",
+                    "READINESS: {grpc: {port: 1}, initialDelaySeconds: 60}, LIVENESS: ASKS, STARTUP: ASKS",
+                ),
+                ("", "READINESS: {grpc: {port: 1}, initialDelaySeconds: 60}, LIVENESS: CONSTANT"),
+                (
+                    "",
+                    "READINESS: {grpc: {port: 1}, initialDelaySeconds: 60}, LIVENESS: {grpc: {port: typo}}",
+                ),
+            ],
+        );
+    }
+}

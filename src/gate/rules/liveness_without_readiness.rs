@@ -50,3 +50,57 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
     let fault = fault.in_probe(Liveness).deny_if(member.serves && !survey.has_own_gate);
     faults.push(fault.excused_if(survey.excuses_pod(member)).fixed_by(repair.fix));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{assert_finds, finding};
+    use crate::model::finding::Fix;
+
+    #[test]
+    fn denies_only_a_server_that_nothing_holds_back() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "SERVES, LIVENESS: ASKS"),
+                ("deny app", "SERVES, LIVENESS: ASKS, READINESS: CONSTANT"),
+                (
+                    "deny app",
+                    "containers: [{name: app, SERVES, LIVENESS: ASKS}, {name: b, READINESS: SWALLOWS}]",
+                ),
+                (
+                    "deny app",
+                    "initContainers: [{name: b, NATIVE, READINESS: ASKS}], containers: [{name: app, SERVES, LIVENESS: ASKS}]",
+                ),
+                (
+                    "deny b",
+                    "initContainers: [{name: b, NATIVE, SERVES, LIVENESS: ASKS}], containers: [{name: app}]",
+                ),
+                ("warn app", "LIVENESS: ASKS"),
+                ("warn app", "ports: [{name: http-metrics, containerPort: 1}], LIVENESS: ASKS"),
+                ("warn app", "ports: [{containerPort: 53, protocol: UDP}], LIVENESS: ASKS"),
+                ("warn app", "ports: [{containerPort: 1, protocol: SCTP}], LIVENESS: ASKS"),
+                (
+                    "warn app",
+                    "containers: [{name: app, SERVES, LIVENESS: ASKS}, {name: b, READINESS: ASKS}]",
+                ),
+                (
+                    "warn app",
+                    "containers: [{name: app, SERVES, LIVENESS: ASKS}, {name: b, POST_START}]",
+                ),
+                ("warn app", "SERVES, LIVENESS: ASKS, POST_START"),
+                ("warn app", "GATED, containers: [{name: app, SERVES, LIVENESS: ASKS}]"),
+                ("", "SERVES, LIVENESS: ASKS, STARTUP: ASKS"),
+                ("", "restartPolicy: OnFailure, containers: [{name: app, SERVES, LIVENESS: ASKS}]"),
+            ],
+        );
+    }
+
+    #[test]
+    fn offers_a_fix_only_where_a_copy_mends_it() {
+        let fix = |text| finding(&RULE, text).fix;
+        assert_eq!(fix("LIVENESS: ASKS"), Some(Fix { copy: Liveness, add: Readiness }));
+        assert_eq!(fix("LIVENESS: SWALLOWS"), None);
+        assert_eq!(fix("LIVENESS: {exec: {command: [sh, -c, appctl, up]}}"), None);
+    }
+}

@@ -61,3 +61,37 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
 fn seconds(whole: i64) -> f64 {
     f64::from(u32::try_from(whole.max(0)).unwrap_or(u32::MAX))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn compares_the_sleep_with_the_grace_period() {
+        assert_finds(
+            &RULE,
+            &[
+                ("warn app", "lifecycle: {preStop: {sleep: {seconds: 30}}}"),
+                (
+                    "warn app",
+                    "lifecycle: {preStop: {exec: {command: [sh, -c, 'sleep 20; drain; sleep 20']}}}",
+                ),
+                ("warn app", "lifecycle: {preStop: {exec: {command: [sleep, infinity]}}}"),
+                (
+                    "warn app",
+                    "terminationGracePeriodSeconds: 5, containers: [{name: app, lifecycle: {preStop: {sleep: {seconds: 5}}}}]",
+                ),
+                ("", "lifecycle: {preStop: {sleep: {seconds: 29}}}"),
+                (
+                    "",
+                    "terminationGracePeriodSeconds: 60, containers: [{name: app, lifecycle: {preStop: {sleep: {seconds: 45}}}}]",
+                ),
+                (
+                    "",
+                    "terminationGracePeriodSeconds: 0, containers: [{name: app, lifecycle: {preStop: {exec: {command: [drain]}}}}]",
+                ),
+            ],
+        );
+    }
+}

@@ -46,3 +46,30 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
         faults.push(fault.excused_if(is_excused));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn denies_only_a_server_with_no_gate() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "SERVES, READINESS: CONSTANT"),
+                ("deny app", "SERVES, STARTUP: CONSTANT"),
+                ("deny app", "SERVES, LIVENESS: CONSTANT"),
+                (
+                    "deny app",
+                    "SERVES, READINESS: {exec: {command: [sleep, '2']}, timeoutSeconds: 5}",
+                ),
+                ("warn app", "READINESS: CONSTANT"),
+                ("warn app", "SERVES, READINESS: ASKS, LIVENESS: CONSTANT"),
+                ("warn app", "SERVES, LIVENESS: CONSTANT, POST_START"),
+                ("", "SERVES, READINESS: {exec: {command: [sleep, '2']}}"),
+                ("", "SERVES, READINESS: SWALLOWS"),
+            ],
+        );
+    }
+}

@@ -58,3 +58,24 @@ fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
         faults.push(fault.in_command(probe.kind).deny_if(is_grave));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn denies_a_gate_that_skips_a_check() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "READINESS: {exec: {command: [sh, -c, appctl, up]}}"),
+                ("deny app", "READINESS: ASKS, STARTUP: {exec: {command: [a, '&&', b]}}"),
+                ("deny app", "READINESS: {exec: {command: [sh, -c, 'a; exit; b']}}"),
+                ("warn app", "LIVENESS: {exec: {command: [sh, -c, appctl, up]}}"),
+                ("warn app", "READINESS: {exec: {command: [sh, -c, 'exec a; b']}}"),
+                ("", "READINESS: {exec: {command: [sh, -c, 'a && b']}}"),
+            ],
+        );
+    }
+}

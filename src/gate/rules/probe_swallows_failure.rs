@@ -79,3 +79,43 @@ fn advice(loss: Loss) -> (&'static str, &'static str) {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::command::analyse;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn denies_only_where_no_gate_is_left() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "READINESS: SWALLOWS"),
+                ("deny app, deny app", "STARTUP: SWALLOWS, READINESS: SWALLOWS"),
+                (
+                    "deny app",
+                    "containers: [{name: app, READINESS: SWALLOWS}, {name: b, READINESS: ASKS}]",
+                ),
+                (
+                    "deny b",
+                    "initContainers: [{name: b, NATIVE, STARTUP: SWALLOWS}], containers: [{name: app}]",
+                ),
+                ("warn app", "STARTUP: SWALLOWS, READINESS: ASKS"),
+                ("warn app", "STARTUP: ASKS, READINESS: SWALLOWS"),
+                ("warn app", "LIVENESS: SWALLOWS"),
+                ("", "READINESS: CONSTANT"),
+                ("", "os: {name: windows}, containers: [{name: app, READINESS: SWALLOWS}]"),
+            ],
+        );
+    }
+
+    #[test]
+    fn every_script_that_it_advises_can_fail() {
+        use Loss::*;
+        for loss in [Sequence, Fallback, Pipe, Background, Branch, Substitution, OneWordTest] {
+            let command = ["bash", "-c", advice(loss).1].map(String::from);
+            assert_eq!(analyse(&command, &[], 1).outcome, Outcome::CanFail, "{loss:?}");
+        }
+    }
+}

@@ -48,3 +48,39 @@ fn check(_: &Survey, member: &Member, faults: &mut Vec<Fault>) {
         faults.push(fault.at(&[endpoint.handler.field(), "host"]).deny_if(is_local));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn denies_only_a_local_address_that_misses_the_pod() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "READINESS: {httpGet: {host: localhost, port: 8080}}"),
+                ("deny app", "LIVENESS: {tcpSocket: {host: '::1', port: 8080}}"),
+                (
+                    "deny app",
+                    "ports: [{containerPort: 8080, hostPort: 80}], READINESS: {httpGet: {host: 127.0.0.1, port: 8080}}",
+                ),
+                ("warn app", "READINESS: {httpGet: {host: db.example, port: 8080}}"),
+                ("warn app", "READINESS: {httpGet: {host: 10.0.0.1, port: 8080}}"),
+                ("", "READINESS: {httpGet: {host: '', port: 8080}}"),
+                (
+                    "",
+                    "hostNetwork: true, containers: [{name: app, READINESS: {httpGet: {host: localhost, port: 8080}}}]",
+                ),
+                (
+                    "",
+                    "ports: [{containerPort: 8080, hostPort: 80}], READINESS: {httpGet: {host: 127.0.0.1, port: 80}}",
+                ),
+                (
+                    "",
+                    "ports: [{name: a, containerPort: 80, hostPort: 80}], READINESS: {httpGet: {host: localhost, port: a}}",
+                ),
+            ],
+        );
+    }
+}

@@ -74,3 +74,56 @@ fn sibling<'s>(
         || (owner.origin == Origin::Mesh && !PROXY_HEALTH_PORTS.contains(&number));
     (!is_rewritten).then_some((number, owner))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{Request, assert_finds};
+
+    #[test]
+    fn finds_a_container_that_only_a_sibling_answers_for() {
+        assert_finds(
+            &RULE,
+            &[
+                ("warn app", "containers: [{name: app, READINESS: ASKS}, {name: b, SERVES}]"),
+                (
+                    "warn app",
+                    "containers: [{name: app, STARTUP: ASKS, READINESS: {grpc: {port: 8080}}}, {name: b, SERVES}]",
+                ),
+                (
+                    "warn app",
+                    "initContainers: [{name: b, NATIVE, SERVES}], containers: [{name: app, READINESS: ASKS}]",
+                ),
+                (
+                    "warn app",
+                    "containers: [{name: app, READINESS: {httpGet: {port: 15021}}}, {name: istio-proxy, ports: [{containerPort: 15021}]}]",
+                ),
+                ("", "containers: [{name: app, SERVES, READINESS: ASKS}, {name: b, SERVES}]"),
+                (
+                    "",
+                    "containers: [{name: app, READINESS: ASKS, STARTUP: {tcpSocket: {port: 1}}}, {name: b, SERVES}]",
+                ),
+                ("", "containers: [{name: app, LIVENESS: ASKS}, {name: b, SERVES}]"),
+                (
+                    "",
+                    "containers: [{name: app, READINESS: ASKS}, {name: b, ports: [{containerPort: 8080, protocol: UDP}]}]",
+                ),
+                (
+                    "",
+                    "containers: [{name: app, READINESS: {httpGet: {port: 15020, path: /app-health/app/readyz}}}, {name: proxy, ports: [{containerPort: 15020}]}]",
+                ),
+                (
+                    "",
+                    "containers: [{name: app, READINESS: {httpGet: {port: 9001, path: /8080/ready}}}, {name: kuma-sidecar, ports: [{containerPort: 9001}]}]",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn our_sidecar_never_gets_a_pod_denied() {
+        let pod = Request::pod("containers: [{name: app, READINESS: ASKS}, {name: ours, SERVES}]");
+        let request = Request { policy: "rules: {probe-targets-sibling: deny}", ..pod };
+        assert_eq!(request.by(&RULE), "warn app");
+    }
+}

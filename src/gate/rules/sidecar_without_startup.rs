@@ -54,3 +54,74 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
     );
     faults.push(fault.excused_if(survey.is_debug_copy).fixed_by(repair.fix));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{assert_finds, finding};
+
+    #[test]
+    fn finds_a_sidecar_that_the_app_seems_to_need() {
+        assert_finds(
+            &RULE,
+            &[
+                (
+                    "warn b",
+                    "initContainers: [{name: b, NATIVE, SERVES}], containers: [{name: app}]",
+                ),
+                (
+                    "warn b",
+                    "initContainers: [{name: b, NATIVE, SERVES, READINESS: ASKS}], containers: [{name: app}]",
+                ),
+                (
+                    "warn b",
+                    "initContainers: [{name: b, NATIVE, image: b}], containers: [{name: app, env: [{name: DB, value: 'pg://localhost/shop'}]}]",
+                ),
+                (
+                    "warn b",
+                    "initContainers: [{name: b, NATIVE, image: b}], containers: [{name: app, args: ['--db=127.0.0.1:5432']}]",
+                ),
+                (
+                    "warn b",
+                    "initContainers: [{name: b, NATIVE, ports: [{name: metrics, containerPort: 9090}]}], containers: [{name: app, env: [{name: PUSH, value: '[::1]:9090'}]}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, ports: [{name: metrics, containerPort: 9090}]}], containers: [{name: app}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, SERVES, STARTUP: ASKS}], containers: [{name: app}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, SERVES, POST_START}], containers: [{name: app}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, image: b}], containers: [{name: app, SERVES, env: [{name: SELF, value: 'http://localhost:8080'}]}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, image: b}], containers: [{name: app, env: [{name: NO_PROXY, value: 'localhost'}]}]",
+                ),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, image: b}], containers: [{name: app, args: [--listen, '127.0.0.1:1']}]",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn copies_the_best_probe_that_the_sidecar_has() {
+        let copied = |probes: &str| {
+            let pod =
+                format!("containers: [], initContainers: [{{name: b, NATIVE, SERVES, {probes}}}]");
+            finding(&RULE, &pod).fix.map(|fix| (fix.copy, fix.add))
+        };
+        assert_eq!(copied("READINESS: ASKS, LIVENESS: ASKS"), Some((Readiness, Startup)));
+        assert_eq!(copied("READINESS: CONSTANT, LIVENESS: ASKS"), Some((Liveness, Startup)));
+        assert_eq!(copied("READINESS: CONSTANT"), None);
+    }
+}

@@ -75,3 +75,57 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
     let excused = survey.excuses_container(member);
     faults.push(fault.in_probe(Startup).deny_if(exposed).excused_if(excused).fixed_by(repair.fix));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{Request, assert_finds, finding};
+    use crate::model::finding::Fix;
+
+    #[test]
+    fn finds_a_startup_probe_that_stands_alone() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "STARTUP: ASKS"),
+                ("deny app", "STARTUP: ASKS, LIVENESS: ASKS"),
+                ("deny app", "STARTUP: ASKS, READINESS: SWALLOWS"),
+                (
+                    "deny app",
+                    "containers: [{name: app, STARTUP: ASKS}, {name: b, READINESS: ASKS, POST_START}]",
+                ),
+                ("warn app", "STARTUP: ASKS, POST_START"),
+                ("warn app", "GATED, containers: [{name: app, STARTUP: ASKS}]"),
+                ("", "STARTUP: ASKS, READINESS: ASKS"),
+                ("", "STARTUP: ASKS, READINESS: {newHandler: {}}"),
+                ("", "STARTUP: CONSTANT"),
+                ("", "restartPolicy: Never, containers: [{name: app, STARTUP: ASKS}]"),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, STARTUP: ASKS}], containers: [{name: app}]",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn only_warns_where_every_kubelet_waits() {
+        let by = |version| Request { version, ..Request::pod("STARTUP: ASKS") }.by(&RULE);
+        for version in ["1.17", "1.18", "1.18.5", "1.18.5..1.30", "1.34..1.35", "1.35.0", "2.0"] {
+            assert_eq!(by(version), "deny app", "{version}");
+        }
+        for version in ["1.18.6", "1.19..1.34", "v1.34.99-eks-1"] {
+            assert_eq!(by(version), "warn app", "{version}");
+        }
+    }
+
+    #[test]
+    fn offers_a_fix_only_where_a_copy_mends_it() {
+        let found =
+            finding(&RULE, "STARTUP: {httpGet: {path: '/up?a=1', port: 443, scheme: HTTPS}}");
+        assert_eq!(found.fix, Some(Fix { copy: Startup, add: Readiness }));
+        assert!(found.help.contains("httpGet: {path: \"/up?a=1\", port: 443, scheme: HTTPS}"));
+        assert_eq!(finding(&RULE, "STARTUP: ASKS, READINESS: CONSTANT").fix, None);
+        assert_eq!(finding(&RULE, "STARTUP: {httpGet: {port: typo}}").fix, None);
+    }
+}

@@ -45,3 +45,38 @@ fn check(survey: &Survey, member: &Member, faults: &mut Vec<Fault>) {
     );
     faults.push(fault.excused_if(survey.excuses_pod(member)));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn finds_a_server_that_nothing_holds_back() {
+        assert_finds(
+            &RULE,
+            &[
+                ("warn app", "SERVES"),
+                (
+                    "warn app",
+                    "ports: [{name: metrics, containerPort: 1}, {containerPort: 2, protocol: TCP}]",
+                ),
+                (
+                    "warn app",
+                    "initContainers: [{name: b, NATIVE, STARTUP: ASKS}], containers: [{name: app, SERVES}]",
+                ),
+                ("warn app", "containers: [{name: app, SERVES}, {name: b, READINESS: CONSTANT}]"),
+                ("", "image: worker"),
+                ("", "ports: [{name: pprof, containerPort: 6060}]"),
+                ("", "SERVES, LIVENESS: ASKS"),
+                ("", "containers: [{name: app, SERVES}, {name: b, READINESS: ASKS}]"),
+                ("", "restartPolicy: Never, containers: [{name: app, SERVES}]"),
+                (
+                    "",
+                    "initContainers: [{name: b, NATIVE, SERVES, POST_START}], containers: [{name: app}]",
+                ),
+                ("", "initContainers: [{name: b, SERVES}], containers: [{name: app}]"),
+            ],
+        );
+    }
+}

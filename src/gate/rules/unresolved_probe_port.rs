@@ -72,3 +72,42 @@ fn help(survey: &Survey, member: &Member, name: &str) -> String {
         ),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::{assert_finds, finding};
+
+    #[test]
+    fn looks_a_name_up_in_the_same_container() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "SERVES, READINESS: {httpGet: {port: web}}"),
+                ("deny app", "STARTUP: {tcpSocket: {port: http}}"),
+                (
+                    "deny app",
+                    "containers: [{name: app, LIVENESS: {httpGet: {port: http}}}, {name: b, SERVES}]",
+                ),
+                ("deny app", "SERVES, READINESS: {httpGet: {port: '8080'}}"),
+                (
+                    "deny b",
+                    "initContainers: [{name: b, NATIVE, STARTUP: {httpGet: {port: http}}}], containers: [{name: app, SERVES}]",
+                ),
+                ("", "SERVES, READINESS: {httpGet: {port: http}}"),
+                ("", "READINESS: ASKS"),
+                (
+                    "",
+                    "ports: [{name: dns, containerPort: 53, protocol: UDP}], READINESS: {tcpSocket: {port: dns}}",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn points_at_the_port_and_suggests_the_nearest() {
+        let found = finding(&RULE, "SERVES, READINESS: {httpGet: {port: htpp}}");
+        assert_eq!(found.path.to_string(), "spec.containers[0].readinessProbe.httpGet.port");
+        assert!(found.help.starts_with("Did you mean \"http\"?\n  port: http\n"), "{}", found.help);
+    }
+}

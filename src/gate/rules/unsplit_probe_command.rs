@@ -54,3 +54,31 @@ fn help(command: &[String]) -> String {
     let line = repair::command(&words);
     format!("{advice}:\n  {}", line.as_deref().unwrap_or("command: [sh, -c, 'THE WHOLE LINE']"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn denies_it_in_any_probe() {
+        assert_finds(
+            &RULE,
+            &[
+                ("deny app", "READINESS: {exec: {command: [cat /run/up]}}"),
+                ("deny app", "LIVENESS: {exec: {command: [sh -c, appctl up]}}"),
+                ("", "READINESS: {exec: {command: [/opt/my app/check]}}"),
+                (
+                    "",
+                    "nodeSelector: {kubernetes.io/os: windows}, containers: [{name: app, READINESS: {exec: {command: [appctl up]}}}]",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn gives_the_repaired_command() {
+        assert!(help(&["nc -z db 80".into()]).ends_with(r#"command: [nc, "-z", db, "80"]"#));
+        assert!(help(&["a | b".into()]).ends_with(r#"command: [sh, "-c", "a | b"]"#));
+    }
+}

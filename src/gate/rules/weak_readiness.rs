@@ -74,3 +74,52 @@ fn on_metrics(member: &Member, readiness: &Endpoint) -> Option<Fault> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::testing::assert_finds;
+
+    #[test]
+    fn finds_a_probe_that_asks_too_little() {
+        assert_finds(
+            &RULE,
+            &[
+                ("warn app", "SERVES, READINESS: {tcpSocket: {port: http}}, LIVENESS: ASKS"),
+                (
+                    "warn app",
+                    "SERVES, READINESS: {tcpSocket: {port: http}}, LIVENESS: {grpc: {port: 8080}}",
+                ),
+                (
+                    "warn app",
+                    "ports: [{name: metrics, containerPort: 8080}, {name: web, containerPort: 1}], READINESS: ASKS",
+                ),
+                ("", "SERVES, READINESS: {tcpSocket: {port: http}}"),
+                (
+                    "",
+                    "SERVES, READINESS: {tcpSocket: {port: http}}, LIVENESS: {httpGet: {port: 1}}",
+                ),
+                (
+                    "",
+                    "SERVES, READINESS: {tcpSocket: {port: http}}, LIVENESS: {tcpSocket: {port: 8080}}",
+                ),
+                (
+                    "",
+                    "ports: [{name: metrics, containerPort: 8080}, {name: pprof, containerPort: 1}], READINESS: ASKS",
+                ),
+                (
+                    "",
+                    "ports: [{name: health, containerPort: 8080}, {name: web, containerPort: 1}], READINESS: ASKS",
+                ),
+                (
+                    "",
+                    "ports: [{name: web, containerPort: 8080}, {name: metrics, containerPort: 1}], READINESS: ASKS",
+                ),
+                (
+                    "",
+                    "ports: [{name: metrics, containerPort: 8080}, {name: web, containerPort: 8080}], READINESS: ASKS",
+                ),
+            ],
+        );
+    }
+}

@@ -1,0 +1,129 @@
+//! Builds pods and cases for the gate's tests.
+
+use serde_json::{Value, json};
+
+use super::{Case, Policy, Rule, Verdict, judge};
+use crate::manifest;
+use crate::model::finding::Finding;
+use crate::model::metadata::StringMap;
+use crate::model::path::read;
+use crate::model::user::UserInfo;
+use crate::model::version::{ClusterVersion, VersionRange};
+use crate::model::workload::{Kind, Workload};
+
+/// Words that stand for common pieces of YAML, so that a case fits on a line.
+const SHORTHANDS: [(&str, &str); 10] = [
+    ("SERVES", "ports: [{name: http, containerPort: 8080}]"),
+    ("ASKS", "{httpGet: {port: 8080}}"),
+    ("CONSTANT", "{exec: {command: ['true']}}"),
+    ("SWALLOWS", "{exec: {command: [sh, -c, 'appctl up || true']}}"),
+    ("POST_START", "lifecycle: {postStart: {exec: {command: [wait-for-app]}}}"),
+    ("GATED", "readinessGates: [{conditionType: example.com/ready}]"),
+    ("NATIVE", "restartPolicy: Always"),
+    ("STARTUP", "startupProbe"),
+    ("READINESS", "readinessProbe"),
+    ("LIVENESS", "livenessProbe"),
+];
+
+pub fn yaml(text: &str) -> Value {
+    let text =
+        SHORTHANDS.iter().fold(text.to_owned(), |text, (word, yaml)| text.replace(word, yaml));
+    manifest::values(&text).unwrap_or_else(|error| panic!("{text}: {error:?}")).remove(0)
+}
+
+/// A pod, from its spec or from the fields of its one container, `app`.
+pub fn pod(text: &str) -> Value {
+    let spec = match text {
+        _ if text.contains('\n') => yaml(text),
+        _ if text.contains("containers:") => yaml(&format!("{{{text}}}")),
+        _ => yaml(&format!("containers: [{{name: app, {text}}}]")),
+    };
+    json!({"spec": spec})
+}
+
+/// A [`Case`] that owns its parts. The container named `ours` is our sidecar.
+pub struct Request {
+    pub kind: Kind,
+    pub object: Value,
+    pub old: Option<Value>,
+    pub version: &'static str,
+    pub policy: &'static str,
+    pub labels: &'static [(&'static str, &'static str)],
+    pub user: Option<&'static str>,
+}
+
+impl Request {
+    pub fn pod(text: &str) -> Self {
+        let (old, version, labels, user) = Default::default();
+        Self { kind: Kind::Pod, object: pod(text), old, version, policy: "{}", labels, user }
+    }
+
+    pub fn deployment(text: &str) -> Self {
+        let object = json!({"spec": {"template": pod(text)}});
+        Self { kind: Kind::Deployment, object, ..Self::pod(text) }
+    }
+
+    pub fn judge(&self) -> Verdict {
+        let workload = |object| Workload::from_value(self.kind, object).unwrap();
+        let version = self.version.parse::<VersionRange>().map(ClusterVersion::from);
+        judge(&Case {
+            workload: &workload(&self.object),
+            old: self.old.as_ref().map(workload).as_ref(),
+            is_ours: &|_, container| container.name == "ours",
+            version: version.unwrap_or_default(),
+            policy: &Policy::new(&read(&yaml(self.policy)).unwrap()).unwrap(),
+            namespace: "shop",
+            namespace_labels: &self.labels.iter().copied().collect::<StringMap>(),
+            user: self.user.map(|name| UserInfo { username: name.to_owned() }).as_ref(),
+        })
+    }
+
+    /// What one rule finds, as in `deny app, warn helper`.
+    pub fn by(&self, rule: &Rule) -> String {
+        let findings = self.judge().findings;
+        let of_rule = findings.iter().filter(|finding| finding.rule == rule.id);
+        let words = of_rule.map(|found| format!("{} {}", found.action.as_str(), found.container));
+        words.collect::<Vec<_>>().join(", ")
+    }
+
+    /// What all rules find, as in `deny weak-readiness/app`.
+    pub fn all(&self) -> String {
+        summary(&self.judge().findings)
+    }
+}
+
+pub fn summary(findings: &[Finding]) -> String {
+    let words =
+        findings.iter().map(|f| format!("{} {}/{}", f.action.as_str(), f.rule, f.container));
+    words.collect::<Vec<_>>().join(", ")
+}
+
+/// Each row has what the rule must find, and a [`pod`].
+#[track_caller]
+pub fn assert_finds(rule: &Rule, rows: &[(&str, &str)]) {
+    for (expected, text) in rows {
+        let request = Request::pod(text);
+        assert_eq!(request.by(rule), *expected, "{text}");
+        request.judge().findings.iter().for_each(assert_well_formed);
+    }
+}
+
+/// The rule's one finding in a [`pod`].
+#[track_caller]
+pub fn finding(rule: &Rule, text: &str) -> Finding {
+    let mut findings = Request::pod(text).judge().findings;
+    findings.retain(|finding| finding.rule == rule.id);
+    assert_eq!(findings.len(), 1, "{text}");
+    findings.remove(0)
+}
+
+/// A message is a short line that names its container, and help has YAML that can be pasted.
+pub fn assert_well_formed(finding: &Finding) {
+    let Finding { message, container, help, rule, action, .. } = finding;
+    assert!(message.contains(&format!("\"{container}\"")), "{message}");
+    assert!(message.len() <= 180 && !message.contains(char::is_control), "{message}");
+    assert!(Rule::find(rule).unwrap().default.contains(action.as_str()), "{rule}");
+    let indented: Vec<_> = help.lines().filter(|line| line.starts_with("  ")).collect();
+    let repair = manifest::values(&indented.join("\n"));
+    assert!(repair.is_ok_and(|values| values.first().is_some_and(Value::is_object)), "{help}");
+}
