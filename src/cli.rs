@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod config;
+mod explain;
 mod import;
 mod inject;
 mod input;
@@ -32,6 +33,7 @@ enum Command {
     Inject(inject::Args),
     Import(import::Args),
     Rules(rules::Args),
+    Explain(explain::Args),
     Completions(completions::Args),
 }
 
@@ -53,6 +55,7 @@ pub fn run() -> ExitCode {
         Command::Inject(args) => inject::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Rules(args) => rules::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {

@@ -2,6 +2,7 @@
 
 mod connect;
 mod error;
+pub mod evidence;
 mod read;
 
 pub use connect::Connection;

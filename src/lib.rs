@@ -12,6 +12,7 @@ mod shell;
 
 // Decisions
 mod admission;
+mod explain;
 mod gate;
 mod inject;
 

@@ -14,6 +14,7 @@ pub mod probe;
 pub mod quantity;
 pub mod resource;
 pub mod selector;
+pub mod status;
 pub mod syntax;
 pub mod template;
 pub mod text;

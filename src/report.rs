@@ -1,6 +1,7 @@
 //! What `check` found, for people and for machines: one file a format.
 
 mod excerpt;
+pub mod explain;
 mod github;
 mod json;
 mod sarif;

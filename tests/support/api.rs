@@ -66,10 +66,10 @@ impl Api {
         self.request("PUT", path, JSON, object)
     }
 
-    /// A JSON merge patch, or a JSON Patch if `patch` is a list.
-    pub fn patch(&self, path: &str, patch: &Value) -> Reply {
-        let kind = if patch.is_array() { "json-patch" } else { "merge-patch" };
-        self.request("PATCH", path, &format!("application/{kind}+json"), patch)
+    /// A JSON merge patch, or a JSON Patch if `change` is a list.
+    pub fn patch(&self, path: &str, change: &Value) -> Reply {
+        let kind = if change.is_array() { "json-patch" } else { "merge-patch" };
+        self.request("PATCH", path, &format!("application/{kind}+json"), change)
     }
 
     /// Options go in the query: `?gracePeriodSeconds=0`.

@@ -1,0 +1,224 @@
+//! `plimsoll explain`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde_json::Value;
+
+use super::config::ConfigArgs;
+use super::input::each_document;
+use super::kube::{KubeArgs, NamespaceArgs, block_on, object_name};
+use super::{Exit, note, print};
+use crate::cluster::evidence::{Gathered, Target, overdue_pods};
+use crate::explain::{Evidence, Explanation, explain, redact};
+use crate::inject::{Catalog, Template};
+use crate::manifest;
+use crate::model::names;
+use crate::model::status::Time;
+use crate::model::text::quoted;
+use crate::model::workload::Kind;
+use crate::report::explain::Answer;
+
+/// The kinds that select pods, with kubectl's short names.
+const KINDS: [(Kind, &str); 7] = [
+    (Kind::Pod, "po"),
+    (Kind::Deployment, "deploy"),
+    (Kind::StatefulSet, "sts"),
+    (Kind::DaemonSet, "ds"),
+    (Kind::ReplicaSet, "rs"),
+    (Kind::ReplicationController, "rc"),
+    (Kind::Job, "job"),
+];
+
+/// Say what a pod is really doing, and why it won't go
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  plimsoll explain -n shop deployment/checkout
+  plimsoll explain --stuck -A --save stuck.yaml
+  kubectl get pod checkout-0 -o yaml | plimsoll explain -f -")]
+pub struct Args {
+    /// A pod's name, or KIND/NAME for the pods of a workload
+    #[arg(value_name = "POD", value_parser = target, conflicts_with_all = ["file", "stuck"])]
+    targets: Vec<Target>,
+    /// Read pods, nodes and events from a file, a folder or - in place of a cluster (repeatable)
+    #[arg(short, long, value_name = "FILE", alias = "filename")]
+    #[arg(conflicts_with_all = ["namespace", "all_namespaces"])]
+    file: Vec<PathBuf>,
+    /// List the pods that should be gone by now, by node and cause
+    #[arg(long)]
+    stuck: bool,
+    /// Keep the evidence, less env values, for -f to read back
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// The time to judge by [default: when the evidence was saved, or the present]
+    #[arg(long, value_name = "TIME")]
+    now: Option<Time>,
+    /// The form of the answer
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Output,
+    #[command(flatten)]
+    config: ConfigArgs,
+    #[command(flatten)]
+    kube: KubeArgs,
+    #[command(flatten)]
+    namespace: NamespaceArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
+}
+
+/// The evidence, and for `--save` the objects that it was read from.
+#[derive(Default)]
+struct Input {
+    evidence: Evidence,
+    objects: Vec<Value>,
+    catalog: Option<Catalog>,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let config = args.config.load()?;
+    let clock = Time::from(jiff::Timestamp::now());
+    let Input { mut evidence, objects, catalog } = if args.file.is_empty() {
+        block_on(from_cluster(args, args.now.unwrap_or(clock)))?
+    } else {
+        from_files(args)?
+    };
+    let given = (!args.config.config.is_empty()).then_some(&*config.catalog);
+    if let Some(catalog) = given.or(catalog.as_ref()) {
+        evidence.compare_with(catalog);
+    }
+    if let Some(range) = args.config.kube_version {
+        evidence.assume_version(range);
+    }
+    let now = args.now.or(evidence.capture.now).unwrap_or(clock);
+    evidence.capture.now = Some(now);
+
+    let mut pods = explain(&evidence, now);
+    if args.stuck {
+        pods.retain(Explanation::is_stuck);
+    }
+    let answer = Answer::new(&pods, &evidence.capture, now);
+    let answer = if args.stuck { answer.grouped() } else { answer };
+    print(&match args.output {
+        Output::Text => answer.text(),
+        Output::Json => answer.json()?,
+    })?;
+    if let Some(path) = &args.save {
+        save(path, &evidence, objects)
+            .with_context(|| format!("cannot save {}", path.display()))?;
+        note(&format!("Saved the evidence in {}, without env values.", path.display()));
+    }
+    Ok(Exit::Fine)
+}
+
+async fn from_cluster(args: &Args, now: Time) -> anyhow::Result<Input> {
+    if !args.stuck {
+        ensure!(!args.targets.is_empty(), "name a pod, or pass --stuck or -f FILE");
+        ensure!(!args.namespace.all_namespaces, "-A goes with --stuck; for a pod, use -n");
+    }
+    let connection = args.kube.connect().await?;
+    let version = connection.api_server_version().await?;
+    let mut pods = Vec::new();
+    match args.namespace.scope(&connection) {
+        Some(namespace) if !args.stuck => {
+            for target in &args.targets {
+                pods.extend(target.pods(&connection, namespace).await?);
+            }
+        }
+        scope => pods = overdue_pods(&connection, scope, now).await?,
+    }
+    let wants_templates = !pods.is_empty() && args.config.config.is_empty();
+    let mut gathered = Gathered::around(&connection, pods).await;
+    let catalog = if wants_templates { gathered.templates().await } else { None };
+
+    let mut evidence = Evidence::default();
+    evidence.capture = gathered.capture;
+    evidence.capture.read_at = Some(jiff::Timestamp::now().into());
+    evidence.capture.kube_version = Some(version.to_string());
+    for object in &gathered.objects {
+        evidence.add(object).map_err(|error| {
+            anyhow!("cannot read {} {}: {error}", object["kind"], object["metadata"]["name"])
+        })?;
+    }
+    Ok(Input { evidence, objects: gathered.objects, catalog })
+}
+
+fn from_files(args: &Args) -> anyhow::Result<Input> {
+    let mut input = Input::default();
+    let mut first_other = None;
+    each_document(&args.file, |source, document| {
+        let invalid = |error| source.invalid(&document, &error);
+        if (document.api_version(), document.kind()) == (names::API_VERSION, "SidecarTemplate") {
+            let template = Template::from_document(&document.value).map_err(invalid)?;
+            input.catalog.get_or_insert_default().insert(template.into());
+        } else if !input.evidence.add(&document.value).map_err(invalid)? {
+            first_other.get_or_insert_with(|| document.kind().to_owned());
+        } else if args.save.is_some() {
+            input.objects.push(document.value);
+        }
+        Ok(())
+    })?;
+    // `--stuck --save` on a healthy cluster leaves a file with no pod, which is still an answer.
+    if !(input.evidence.has_pods() || (args.stuck && input.evidence.capture.now.is_some())) {
+        let other = first_other.filter(|kind| !kind.is_empty());
+        let found = other.map_or_else(String::new, |kind| format!(" (it has a {})", quoted(&kind)));
+        bail!(
+            "no Pod in the input{found}: -f reads what `kubectl get pod -o yaml` or `-o json` prints"
+        );
+    }
+    Ok(input)
+}
+
+/// Only its owner can read a new file, since arguments and messages may hold secrets too.
+fn save(path: &Path, evidence: &Evidence, mut objects: Vec<Value>) -> anyhow::Result<()> {
+    objects.insert(0, evidence.capture.to_document()?);
+    let mut text = String::new();
+    for mut object in objects {
+        redact(&mut object);
+        text += "---\n";
+        text += &manifest::to_yaml(&object)?;
+    }
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    Ok(options.write(true).create(true).truncate(true).open(path)?.write_all(text.as_bytes())?)
+}
+
+/// `NAME`, or `KIND/NAME` with the kind spelt in any of kubectl's ways.
+fn target(text: &str) -> Result<Target, String> {
+    let (word, name) = text.split_once('/').unwrap_or(("pod", text));
+    let word = word.split('.').next().unwrap_or_default().to_lowercase();
+    let found = KINDS.into_iter().find(|&(kind, short)| {
+        word == short || word.strip_suffix('s').unwrap_or(&word).eq_ignore_ascii_case(kind.name())
+    });
+    let Some((kind, _)) = found else {
+        let known = KINDS.map(|(kind, _)| kind.name().to_lowercase());
+        return Err(format!("the kind must be one of {}", known.join(", ")));
+    };
+    Ok(Target { kind, name: object_name(name)? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_targets_as_kubectl_writes_them() {
+        for (text, kind) in [
+            ("web", Kind::Pod),
+            ("pods/web", Kind::Pod),
+            ("deployment.apps/web", Kind::Deployment),
+            ("StatefulSet/web", Kind::StatefulSet),
+            ("rs/web", Kind::ReplicaSet),
+        ] {
+            assert_eq!(target(text), Ok(Target { kind, name: "web".to_owned() }));
+        }
+        for text in ["service/web", "pod/", "pod/web/log", "pod/..", "web?watch=true"] {
+            assert!(target(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Text that fits 100 columns. All that is written here is made printable first.
+
+use anstyle::Style;
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
+
+use crate::model::text::printable;
+
+const WIDTH: usize = 100;
+/// A longer label gets a line to itself, so that it doesn't squeeze the other rows.
+const WIDEST_LABEL: usize = 44;
+const HEADING: Style = Style::new().bold();
+
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn into_text(self) -> String {
+        self.0
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        if !self.0.is_empty() {
+            self.0.push('\n');
+        }
+        for line in textwrap::wrap(&printable(text), options("", "  ")) {
+            self.line(&format!("{HEADING}{line}{HEADING:#}"));
+        }
+    }
+
+    pub fn paragraph(&mut self, indent: usize, text: &str) {
+        let margin = " ".repeat(indent);
+        self.wrapped(&margin, &margin, text);
+    }
+
+    /// Text with lines of its own, such as YAML.
+    pub fn block(&mut self, indent: usize, text: &str) {
+        text.lines().for_each(|line| self.paragraph(indent, line));
+    }
+
+    /// A shell command, which still works when it is pasted.
+    pub fn command(&mut self, indent: usize, command: &str) {
+        let (first, rest) = (" ".repeat(indent) + "$ ", " ".repeat(indent + 4));
+        let options = options(&first, &rest).width(WIDTH - 2).break_words(false);
+        self.line(&textwrap::wrap(&printable(command), options).join(" \\\n"));
+    }
+
+    /// Labels, and beside each its text.
+    pub fn table(&mut self, rows: impl IntoIterator<Item = (String, String)>) {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let widths = rows.iter().map(|(label, _)| display_width(&printable(label)));
+        let column = widths.filter(|width| *width <= WIDEST_LABEL).max().unwrap_or(2);
+        for (label, text) in &rows {
+            self.row(2, column, label, text);
+        }
+    }
+
+    /// One row of a table whose labels are `column` wide.
+    pub fn row(&mut self, indent: usize, column: usize, label: &str, text: &str) {
+        let label = printable(label);
+        let margin = " ".repeat(indent + column + 2);
+        if let Some(gap) = column.checked_sub(display_width(&label)) {
+            let first = format!("{}{label}{}", " ".repeat(indent), " ".repeat(gap + 2));
+            self.wrapped(&first, &margin, text);
+        } else {
+            self.paragraph(indent, &label);
+            self.wrapped(&margin, &margin, text);
+        }
+    }
+
+    fn wrapped(&mut self, first: &str, rest: &str, text: &str) {
+        for line in textwrap::wrap(&printable(text), options(first, rest)) {
+            self.line(line.trim_end());
+        }
+    }
+
+    fn line(&mut self, line: &str) {
+        self.0.push_str(line);
+        self.0.push('\n');
+    }
+}
+
+/// Names have hyphens, and should stay whole for those who copy or search for them.
+fn options<'a>(first: &'a str, rest: &'a str) -> Options<'a> {
+    let options = Options::new(WIDTH).word_splitter(WordSplitter::NoHyphenation);
+    options.initial_indent(first).subsequent_indent(rest)
+}

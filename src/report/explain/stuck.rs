@@ -1,0 +1,65 @@
+//! Overdue pods by node and likeliest cause: one dead node is one problem, not forty.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::page::Page;
+use super::{full_name, pod};
+use crate::explain::{Cause, CauseKind, Explanation};
+use crate::model::status::Span;
+use crate::report::counted;
+
+#[derive(Serialize)]
+pub struct Group<'a> {
+    node: Option<&'a str>,
+    cause: CauseKind,
+    /// The longest overdue first.
+    pods: Vec<Overdue<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Overdue<'a> {
+    name: String,
+    #[serde(skip)]
+    seconds: i64,
+    #[serde(skip)]
+    cause: &'a Cause,
+}
+
+pub fn groups(pods: &[Explanation]) -> Vec<Group<'_>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for pod in pods {
+        let Some(deletion) = &pod.deletion else { continue };
+        let Some(cause) = deletion.causes.first() else { continue };
+        let overdue = Overdue { name: full_name(pod), seconds: deletion.overdue_seconds, cause };
+        groups.entry((pod.node.as_deref(), cause.kind)).or_default().push(overdue);
+    }
+    let groups = groups.into_iter().map(|((node, cause), mut pods)| {
+        pods.sort_by_key(|pod| Reverse(pod.seconds));
+        Group { node, cause, pods }
+    });
+    groups.collect()
+}
+
+pub fn write(page: &mut Page, groups: &[Group]) {
+    match groups.iter().map(|group| group.pods.len()).sum() {
+        0 => page.paragraph(0, "No pod is overdue."),
+        count => page.paragraph(0, &format!("{} overdue.", counted(count, "pod is", "pods are"))),
+    }
+    for Group { node, cause, pods } in groups {
+        let Some(first) = pods.first() else { continue };
+        let node = node.map_or_else(|| "No node".to_owned(), |node| format!("Node {node}"));
+        page.heading(&format!("{node}: {}", <&str>::from(*cause)));
+        page.table(pods.iter().map(|pod| {
+            let certainty = <&str>::from(pod.cause.certainty);
+            (pod.name.clone(), format!("{} overdue ({certainty})", Span(pod.seconds)))
+        }));
+        if pods.len() > 1 {
+            page.paragraph(2, &format!("For {}:", first.name));
+        }
+        pod::cause(page, 4, first.cause);
+    }
+}

@@ -1,0 +1,14 @@
+//! `plimsoll explain -f`, run as a user runs it. `tests/cluster/explain.rs` has the live side.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod cases;
+mod causes;
+mod fixtures;
+mod input;
+mod readiness;
+mod status;
+mod times;
