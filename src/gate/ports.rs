@@ -40,7 +40,7 @@ impl Purpose {
         ) {
             Self::Metrics
         } else if has(
-            &["debug", "pprof", "profil", "jmx", "jdwp", "jolokia", "zpages"],
+            &["debug", "pprof", "profiler", "profiling", "jmx", "jdwp", "jolokia", "zpages"],
             &["dlv", "delve", "diag", "diagnostics", "inspect", "inspector", "expvar", "gops"],
         ) {
             Self::Debug

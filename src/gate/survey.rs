@@ -81,12 +81,13 @@ impl<'a> Survey<'a> {
         self.loopback.get_or_init(|| Loopback::new(own.map(|member| member.container), &self.ports))
     }
 
-    /// Whether something other than a probe may hold this container back.
+    /// Whether something other than a probe may hold this container back, or `kubectl debug` may
+    /// have taken its probes away.
     pub fn excuses_container(&self, member: &Member) -> bool {
         member.has_post_start() || !self.pod.spec.readiness_gates.is_empty() || self.is_debug_copy
     }
 
-    /// Whether something other than a probe may hold back this container or its pod.
+    /// The same, where a gate in any of the pod's own containers would do.
     pub fn excuses_pod(&self, member: &Member) -> bool {
         self.has_own_post_start || self.excuses_container(member)
     }

@@ -45,9 +45,8 @@ impl<'s> Shell<'_, '_, 's> {
         let is_bash = self.dialect == Dialect::Bash;
         self.state.status = match name.value().unwrap_or_default() {
             ":" => Status::PASS,
-            "wait" if operands.is_empty() => Status::PASS,
             "exit" => return self.exit_with(operands),
-            "exec" if operands.is_empty() => Status::PASS,
+            "exec" | "wait" if operands.is_empty() => Status::PASS,
             "exec" => return self.exec(operands, context),
             "set" => self.set(operands),
             "export" => self.declare(words),
@@ -78,14 +77,12 @@ impl<'s> Shell<'_, '_, 's> {
     fn exit_with(&mut self, operands: &[Arg]) -> bool {
         let status = match operands {
             [] => self.state.status,
-            [code] => match code.value().and_then(|code| code.parse::<u8>().ok()) {
-                Some(code) => Status::of(code == 0),
+            [code] => {
                 // `exit $(curl …)` tests the output.
-                None => {
-                    self.run.notes.untested = None;
-                    Status::EITHER
-                }
-            },
+                self.run.notes.untested.take_if(|_| !code.is_exact);
+                let code = code.value().and_then(|code| code.parse::<u8>().ok());
+                code.map_or(Status::EITHER, |code| Status::of(code == 0))
+            }
             _ => self.run.give_up(),
         };
         self.left_through_check = false;

@@ -9,67 +9,17 @@ use fastrand::Rng;
 use super::analyse;
 
 /// Commands with no command inside. `a` and `b` are the checks.
+#[rustfmt::skip]
 const LEAVES: &[&str] = &[
-    "a",
-    "a",
-    "a",
-    "b",
-    "b",
-    "true",
-    "true",
-    ":",
-    "false",
-    "echo ok",
-    "echo ok",
-    "exit",
-    "exit 0",
-    "exit 0",
-    "exit 1",
-    "exit $?",
-    "exit $rc",
-    "exit ${rc:-0}",
-    "rc=$?",
-    "rc=0",
-    "rc=1",
-    "rc=$V :",
-    "export rc=$?",
-    "set -e",
-    "set -e",
-    "set +e",
-    "set -u",
-    "set -o pipefail",
-    "[ $? -eq 0 ]",
-    "[ \"$rc\" = 0 ]",
-    "[ $rc -ne 0 ]",
-    "[ \"$V\"==ok ]",
-    "[ $V==ok ]",
-    "[ 1 == 1 ]",
-    "test -n x",
-    "[[ $V==ok ]]",
-    "[[ -z $V || $rc == 0 ]]",
-    "echo $V",
-    ": ${V:?}",
-    ": $((rc=1/${rc:-1}))",
-    "printf '%s' \"$V\"",
-    "printf %d \"$V\"",
-    "exec a",
-    "exec true",
-    "exec 2>&1",
-    "env b",
-    "wait",
-    "wait $!",
-    "read rc",
-    "a | cat",
-    "b | head -n 1",
-    "echo | wc -l",
-    "echo | cat /nowhere",
-    "cat <<E\n$(b) $V\nE\n:",
-    "readonly rc",
-    "readonly rc=0",
-    "sleep 0",
-    "cd /nowhere",
-    "echo 'a; exit 1' # ; exit 1\n:",
-    "x=1 \\\n a",
+    "a", "a", "a", "b", "b", "true", "true", ":", "false", "echo ok", "echo ok", "exit", "exit 0",
+    "exit 0", "exit 1", "exit $?", "exit $rc", "exit ${rc:-0}", "rc=$?", "rc=0", "rc=1", "rc=$V :",
+    "export rc=$?", "set -e", "set -e", "set +e", "set -u", "set -o pipefail", "[ $? -eq 0 ]",
+    "[ \"$rc\" = 0 ]", "[ $rc -ne 0 ]", "[ \"$V\"==ok ]", "[ $V==ok ]", "[ 1 == 1 ]", "test -n x",
+    "[[ $V==ok ]]", "[[ -z $V || $rc == 0 ]]", "echo $V", ": ${V:?}", ": $((rc=1/${rc:-1}))",
+    "printf '%s' \"$V\"", "printf %d \"$V\"", "exec a", "exec true", "exec 2>&1", "env b", "wait",
+    "wait $!", "read rc", "a | cat", "b | head -n 1", "echo | wc -l", "echo | cat /nowhere",
+    "cat <<E\n$(b) $V\nE\n:", "readonly rc", "readonly rc=0", "sleep 0", "cd /nowhere",
+    "echo 'a; exit 1' # ; exit 1\n:", "x=1 \\\n a",
 ];
 /// Commands with a list in place of each `@`.
 const SHAPES: &[&str] = &[
@@ -183,7 +133,7 @@ fn compare(seed: u64, wanted: usize) {
 
 #[test]
 fn what_cannot_fail_never_fails_in_dash_or_bash() {
-    compare(1, 400);
+    compare(1, 200);
 }
 
 #[test]

@@ -132,7 +132,7 @@ impl<'e> Run<'e> {
         let stays = self.notes.ran_sh || dialect != Dialect::Bash || !is_one_command(&script);
         let parent = if stays { Parent::Waiting } else { context.parent };
         let Context { is_fed, is_captured, depth, .. } = context;
-        let context = Context { is_fed, is_captured, depth, parent, ..Context::default() };
+        let context = Context { is_fed, is_captured, parent, depth, ..Context::default() };
         self.scripts += 1;
         let status = Shell::new(self, &script, dialect, options).finish(context);
         self.scripts -= 1;
@@ -198,10 +198,7 @@ impl<'e> Run<'e> {
     }
 
     fn other(&mut self, args: &[Arg], context: Context) -> Status {
-        // Signal 0 only asks whether the process is there.
-        let only_asks = args.iter().any(|arg| arg.is("-0"))
-            || args.windows(2).any(|pair| matches!(pair, [s, zero] if s.is("-s") && zero.is("0")));
-        if self.scripts > 0 && !only_asks && args.iter().any(|a| KILLERS.contains(&a.file_name())) {
+        if self.scripts > 0 && sends_signal(args) {
             return self.give_up();
         }
         let client = client::recognise(args, self.listed_processes && context.is_fed, context);
@@ -214,6 +211,16 @@ impl<'e> Run<'e> {
         }
         status
     }
+}
+
+/// Looks at every word, for the sake of `xargs kill`. Signal 0 only asks if a process is there.
+fn sends_signal(args: &[Arg]) -> bool {
+    let mut rest = args.iter().skip_while(|arg| !KILLERS.contains(&arg.file_name()));
+    rest.next().is_some()
+        && !matches!(
+            [rest.next(), rest.next()].map(|arg| arg.and_then(Arg::value)),
+            [Some("-0"), _] | [Some("-s"), Some("0")]
+        )
 }
 
 fn is_one_command(script: &Script) -> bool {

@@ -49,9 +49,8 @@ impl Options {
             "e" | "errexit" => self.errexit = on,
             "u" | "nounset" => self.nounset = on,
             "pipefail" => self.pipefail = on,
-            "a" | "allexport" | "f" | "noglob" | "v" | "verbose" | "x" | "xtrace" => {}
-            // Only traps, which aren't analysed, would notice these.
-            "E" | "errtrace" | "T" | "functrace" => {}
+            "a" | "allexport" | "f" | "noglob" | "v" | "verbose" | "x" | "xtrace" | "E"
+            | "errtrace" | "T" | "functrace" => {}
             _ => return false,
         }
         true
