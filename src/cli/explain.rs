@@ -39,11 +39,10 @@ const KINDS: [(Kind, &str); 7] = [
   kubectl get pod checkout-0 -o yaml | plimsoll explain -f -")]
 pub struct Args {
     /// A pod's name, or KIND/NAME for the pods of a workload
-    #[arg(value_name = "POD", value_parser = target, conflicts_with_all = ["file", "stuck"])]
+    #[arg(value_name = "POD", value_parser = target, conflicts_with = "stuck")]
     targets: Vec<Target>,
     /// Read pods, nodes and events from a file, a folder or - in place of a cluster (repeatable)
     #[arg(short, long, value_name = "FILE", alias = "filename")]
-    #[arg(conflicts_with_all = ["namespace", "all_namespaces"])]
     file: Vec<PathBuf>,
     /// List the pods that should be gone by now, by node and cause
     #[arg(long)]
@@ -98,6 +97,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     evidence.capture.now = Some(now);
 
     let mut pods = explain(&evidence, now);
+    if !args.file.is_empty() {
+        narrow(&mut pods, args)?;
+    }
     if args.stuck {
         pods.retain(Explanation::is_stuck);
     }
@@ -166,11 +168,26 @@ fn from_files(args: &Args) -> anyhow::Result<Input> {
     if !(input.evidence.has_pods() || (args.stuck && input.evidence.capture.now.is_some())) {
         let other = first_other.filter(|kind| !kind.is_empty());
         let found = other.map_or_else(String::new, |kind| format!(" (it has a {})", quoted(&kind)));
-        bail!(
-            "no Pod in the input{found}: -f reads what `kubectl get pod -o yaml` or `-o json` prints"
-        );
+        bail!("no Pod in the input{found}: -f reads the output of `kubectl get pod -o yaml`");
     }
     Ok(input)
+}
+
+/// Keeps those of a file's pods that `-n` and the names ask for.
+fn narrow(pods: &mut Vec<Explanation>, args: &Args) -> anyhow::Result<()> {
+    let only = args.namespace.namespace.as_ref().filter(|_| !args.namespace.all_namespaces);
+    if let Some(namespace) = only {
+        pods.retain(|pod| pod.namespace == *namespace);
+        ensure!(args.stuck || !pods.is_empty(), "no Pod of namespace {namespace} in the input");
+    }
+    for Target { kind, name } in &args.targets {
+        ensure!(*kind == Kind::Pod, "with -f, name pods: a {kind}'s are found only in a cluster");
+        ensure!(pods.iter().any(|pod| pod.name == *name), "no Pod \"{name}\" in the input");
+    }
+    if !args.targets.is_empty() {
+        pods.retain(|pod| args.targets.iter().any(|target| target.name == pod.name));
+    }
+    Ok(())
 }
 
 /// Only its owner can read a new file, since arguments and messages may hold secrets too.

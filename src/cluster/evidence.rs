@@ -123,7 +123,7 @@ impl<'a> Gathered<'a> {
         self.get_each("persistentvolumes", volumes.collect()).await;
     }
 
-    /// Those that can refuse a pod's DELETE or UPDATE, and what tells whether they apply and are up.
+    /// Those that can refuse a pod's DELETE or UPDATE, with what shows if they apply and are up.
     async fn hooks(&mut self, pods: &[&Value]) {
         let (before, mut services) = (self.objects.len(), BTreeSet::new());
         for plural in [

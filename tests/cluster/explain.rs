@@ -33,12 +33,13 @@ fn finds_pods_and_events_and_says_what_it_may_not_see() {
     let plane = ControlPlane::start();
     plane.namespace("shop");
     a_workload_gives_its_own_pods(&plane);
+    let probe = json!({"tcpSocket": {"port": 5432}});
     let pod = json!({
         "metadata": {"name": "db-0", "annotations": {"plimsoll.dev/injected": "logs@0"}},
         "spec": {
             "nodeName": "node-1",
             "initContainers": [{"name": "shipper", "image": "shipper:1"}],
-            "containers": [{"name": "db", "image": "db", "readinessProbe": {"tcpSocket": {"port": 1}}}],
+            "containers": [{"name": "db", "image": "db", "readinessProbe": probe}],
         },
     });
     let pod = plane.api().create(PODS, &pod).unwrap();
@@ -86,11 +87,12 @@ fn templates_come_from_the_cluster(plane: &ControlPlane) {
     assert_eq!(before["pods"][0]["templates"][0]["state"], "unknown");
 
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let schema = json!({"openAPIV3Schema": schema});
+    let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
     let names = json!({"kind": "SidecarTemplate", "plural": "sidecartemplates"});
     let crd = json!({
         "metadata": {"name": "sidecartemplates.plimsoll.dev"},
-        "spec": {"group": "plimsoll.dev", "scope": "Cluster", "names": names, "versions": [version]},
+        "spec": {"group": "plimsoll.dev", "scope": "Cluster", "names": names, "versions": versions},
     });
     plane.api().create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &crd).unwrap();
     let env = json!([{"name": "KEY", "value": "hunter2"}]);

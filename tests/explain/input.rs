@@ -28,6 +28,16 @@ fn lists_streams_and_watch_events_give_the_same_answer() {
 }
 
 #[test]
+fn a_name_or_a_namespace_picks_pods_from_a_file() {
+    let other = |meta| with(pod(), &json!({"metadata": meta}));
+    let objects = [pod(), other(json!({"name": "db"})), other(json!({"namespace": "bank"}))];
+    let shown = |flags| text(&objects, flags).matches("Pod ").count();
+    assert_eq!([shown(&["-A"]), shown(&["-n=shop"]), shown(&["-n=shop", "db"])], [3, 2, 1]);
+    let missing = run(&["-f", "-", "cache"], &stream(&objects)).failure();
+    assert_eq!(missing, "error: no Pod \"cache\" in the input\n");
+}
+
+#[test]
 fn unknown_fields_and_kinds_are_fine() {
     let future = json!({"novel": {"a": 1}, "spec": {"novel": []}, "status": {"novel": true}});
     let service = json!({"apiVersion": "v1", "kind": "Service", "spec": 7});
@@ -67,9 +77,10 @@ fn a_name_from_a_file_cannot_add_to_a_suggested_command() {
 
 #[test]
 fn extreme_values_are_survived() {
-    let meta = json!({"deletionTimestamp": "0001-01-01T00:00:00Z", "deletionGracePeriodSeconds": i64::MAX});
-    let later = json!({"deletionTimestamp": "9999-01-01T00:00:00Z", "deletionGracePeriodSeconds": i64::MIN});
-    let objects = [meta, later].map(|meta| with(ended_pod(), &json!({"metadata": meta})));
+    let objects = [("0001", i64::MAX), ("9999", i64::MIN)].map(|(year, grace)| {
+        let meta = json!({"deletionTimestamp": format!("{year}-01-01T00:00:00Z")});
+        with(deleted(ended_pod(), "10:05:30", grace), &json!({"metadata": meta}))
+    });
     assert!(text(&objects, &[]).starts_with("Pod shop/web: Failed"));
 }
 

@@ -59,8 +59,8 @@ fn names_a_readiness_gate_that_kubectls_count_leaves_out() {
         json!([{"conditionType": "lb/in"}, {"conditionType": "lb/warm"}, {"conditionType": "ok"}]);
     let conditions =
         [condition("Ready", "False"), condition("lb/in", "False"), condition("ok", "True")];
-    let gated = json!({"spec": {"readinessGates": gates}, "status": {"conditions": conditions}});
-    let answer = answer(&[with(pod(), &gated)], &[]);
+    let change = json!({"spec": {"readinessGates": gates}, "status": {"conditions": conditions}});
+    let answer = answer(&[with(pod(), &change)], &[]);
     assert_eq!([&answer["kubectlReady"], &answer["status"]], ["1/1", "NotReady"]);
     assert_eq!(each(&answer["notReady"], "readinessGate"), ["lb/in", "lb/warm"]);
 }

@@ -54,6 +54,9 @@ fn a_shortened_grace_moves_the_deadline_and_keeps_the_first() {
     assert_eq!(deletion["deadline"], at("10:06:00"));
     assert_eq!(deletion["firstDeadline"], at("10:10:00"));
     assert_says(&deletion["grace"]["detail"], "shortened the grace by 4m");
+
+    let too_late = [deleted(pod(), "10:05:30", 30), deleted(pod(), "10:15:00", 1)];
+    assert_eq!(answer(&too_late, &[])["deletion"]["deadline"], at("10:05:30"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Only the kubelet confirms that a pod has stopped, so a pod waits for as long as its node is away.
+//! Only the kubelet confirms that a pod has stopped, so a pod waits while its node is away.
 
 use super::cause::{Cause, CauseKind, Certainty, cite, describe_node, kubectl};
 use crate::explain::scene::{Scene, with_message};

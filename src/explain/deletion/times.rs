@@ -46,7 +46,9 @@ impl Times {
             removed,
         };
         Some(earlier.map_or(alone, |earlier| {
-            let deadline = if is_released { earlier.deadline } else { timestamp };
+            // A clamped timestamp can lie after the deadline, but no request gives more time.
+            let deadline =
+                if is_released { earlier.deadline } else { timestamp.min(earlier.deadline) };
             Self { deadline, is_released, removed, ..earlier }
         }))
     }

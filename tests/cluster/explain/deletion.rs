@@ -134,7 +134,11 @@ fn on_a_node_that_is_unreachable_or_gone(plane: &ControlPlane) {
 
 fn behind_a_webhook_and_a_volume(plane: &ControlPlane) {
     let resources = json!({"requests": {"storage": "1Gi"}});
-    let spec = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "fast", "resources": resources});
+    let spec = json!({
+        "accessModes": ["ReadWriteOnce"],
+        "storageClassName": "fast",
+        "resources": resources,
+    });
     let claim = json!({"metadata": {"name": "data-0"}, "spec": spec});
     plane.api().create("/api/v1/namespaces/shop/persistentvolumeclaims", &claim).unwrap();
     let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data-0"}}]);
@@ -146,7 +150,12 @@ fn behind_a_webhook_and_a_volume(plane: &ControlPlane) {
     let hook = json!({
         "name": "guard.example.com",
         "clientConfig": {"url": format!("https://{closed}")},
-        "rules": [{"operations": ["DELETE"], "apiGroups": [""], "apiVersions": ["*"], "resources": ["pods"]}],
+        "rules": [{
+            "operations": ["DELETE"],
+            "apiGroups": [""],
+            "apiVersions": ["*"],
+            "resources": ["pods"],
+        }],
         "sideEffects": "None",
         "admissionReviewVersions": ["v1"],
     });
