@@ -56,6 +56,8 @@ impl<'s> Shell<'_, '_, 's> {
                 self.has_readonly = true;
                 status
             }
+            // To assign to a read-only variable ends a POSIX shell.
+            "read" if self.has_readonly => self.run.give_up(),
             "read" => {
                 self.state.forget_all();
                 self.run.check()

@@ -18,7 +18,7 @@ const LEAVES: &[&str] = &[
     "[[ $V==ok ]]", "[[ -z $V || $rc == 0 ]]", "echo $V", ": ${V:?}", ": $((rc=1/${rc:-1}))",
     "printf '%s' \"$V\"", "printf %d \"$V\"", "exec a", "exec true", "exec 2>&1", "env b", "wait",
     "wait $!", "read rc", "a | cat", "b | head -n 1", "echo | wc -l", "echo | cat /nowhere",
-    "cat <<E\n$(b) $V\nE\n:", "readonly rc", "readonly rc=0", "sleep 0", "cd /nowhere",
+    "cat <<E\n$(b) $V\nE\n:", "readonly rc", "readonly rc=0", "sleep 0", "cd /nowhere", ": ${rc:=1}",
     "echo 'a; exit 1' # ; exit 1\n:", "x=1 \\\n a",
 ];
 /// Commands with a list in place of each `@`.
@@ -96,12 +96,15 @@ fn worlds(root: &Path) -> Vec<String> {
     outcomes.into_iter().map(world).collect()
 }
 
-/// Generates scripts until `wanted` of them are said to be unable to fail, and runs those.
-fn compare(seed: u64, wanted: usize) {
+/// Generates scripts until enough of them are said to be unable to fail, and runs those.
+#[test]
+fn what_cannot_fail_never_fails_in_dash_or_bash() {
+    let wanted: usize = std::env::var("PLIMSOLL_SCRIPTS").map_or(200, |n| n.parse().unwrap());
     let root = tempfile::tempdir().unwrap();
     let worlds = worlds(root.path());
-    let mut rng = Rng::with_seed(seed);
+    let mut rng = Rng::with_seed(2);
     let (mut generated, mut proven, mut runs) = (0, 0, 0);
+    let mut failures = Vec::new();
     while proven < wanted {
         generated += 1;
         assert!(generated < wanted * 20, "the analysis proves too little for this to be a test");
@@ -124,20 +127,14 @@ fn compare(seed: u64, wanted: usize) {
             process.envs(value.map(|value| ("V", value))).current_dir(root.path());
             process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             let status = process.status().expect("this test needs dash and bash");
-            assert!(status.success(), "{shell:?} {flags}, V={value:?}, {path}: {status}\n{script}");
+            if !status.success() {
+                let world = path.split(':').next().unwrap();
+                failures
+                    .push(format!("{shell:?} {flags}, V={value:?}, {world}: {status}\n{script}"));
+            }
             runs += 1;
         }
     }
     println!("{generated} scripts, {proven} unable to fail, {runs} runs");
-}
-
-#[test]
-fn what_cannot_fail_never_fails_in_dash_or_bash() {
-    compare(1, 200);
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn what_cannot_fail_never_fails_at_length() {
-    compare(2, 20_000);
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
 }

@@ -207,7 +207,7 @@ impl<'s> Shell<'_, '_, 's> {
             *last = *last | before;
         }
         let may_abort = match modifier {
-            Some((Modifier::Default, _)) => false,
+            Some((Modifier::Default, _)) => self.has_readonly,
             Some((Modifier::Fallible, _)) => true,
             Some((Modifier::Trim, _)) | None => self.state.options.nounset && !self.is_set(name),
         };
