@@ -17,8 +17,6 @@ pub struct Excerpt {
     pub text: String,
     /// The part of the first line that belongs to the field.
     pub mark: Range<usize>,
-    /// Whether it starts where its first line does.
-    pub is_whole: bool,
 }
 
 impl Excerpt {
@@ -50,7 +48,7 @@ impl Excerpt {
             text.push('\n');
         }
         text.truncate(text.trim_end().len().max(mark.end));
-        Self { text, mark, is_whole }
+        Self { text, mark }
     }
 }
 
