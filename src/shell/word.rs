@@ -175,11 +175,13 @@ impl<'a> Parser<'a> {
         self.within(text, Self::substitution)
     }
 
-    /// Shells differ on a here-document that straddles the edge of a substitution.
+    /// Shells differ on a here-document that straddles the edge of a substitution, and bash 5.2
+    /// garbles the commands around one that is inside.
     fn substitution(&mut self) -> Parsed<Piece<'a>> {
         require(self.pending.is_empty())?;
+        let documents = self.here_documents.len();
         let list = self.list()?;
-        require(self.pending.is_empty())?;
+        require(self.here_documents.len() == documents)?;
         Ok(Piece::Substitution(list))
     }
 }

@@ -18,8 +18,8 @@ const LEAVES: &[&str] = &[
     "[[ $V==ok ]]", "[[ -z $V || $rc == 0 ]]", "echo $V", ": ${V:?}", ": $((rc=1/${rc:-1}))",
     "printf '%s' \"$V\"", "printf %d \"$V\"", "exec a", "exec true", "exec 2>&1", "env b", "wait",
     "wait $!", "read rc", "a | cat", "b | head -n 1", "echo | wc -l", "echo | cat /nowhere",
-    "cat <<E\n$(b) $V\nE\n:", "readonly rc", "readonly rc=0", "sleep 0", "cd /nowhere", ": ${rc:=1}",
-    "echo 'a; exit 1' # ; exit 1\n:", "x=1 \\\n a",
+    "cat <<E\n$(b) $V\nE\n:", "readonly rc", "readonly rc=0", "sleep 0", "cd /nowhere",
+    ": ${rc:=1}", "echo 'a; exit 1' # ; exit 1\n:", "x=1 \\\n a",
 ];
 /// Commands with a list in place of each `@`.
 const SHAPES: &[&str] = &[
