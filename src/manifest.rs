@@ -5,6 +5,7 @@
 //! ```
 
 mod chunk;
+mod diagnose;
 mod document;
 mod edit;
 mod emit;

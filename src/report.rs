@@ -83,6 +83,13 @@ impl Report<'_> {
         self
     }
 
+    /// Whether there was nothing at all to look at, as when a command in a pipe has failed.
+    pub fn is_empty(&self) -> bool {
+        let Skipped { other_kinds, not_kubernetes, patches } = self.skipped;
+        let skipped = other_kinds + not_kubernetes + patches;
+        self.workloads + self.resources + self.problems.len() + skipped == 0
+    }
+
     pub fn count(&self, action: Action) -> usize {
         self.entries.iter().filter(|entry| entry.finding.action == action).count()
     }

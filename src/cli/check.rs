@@ -59,6 +59,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     for problem in &report.problems {
         note(&format!("error: {problem}"));
     }
+    if report.is_empty() {
+        note("warning: the input holds no document");
+    }
     if is_filter {
         report.render(args.format, false)?.lines().for_each(note);
     } else {

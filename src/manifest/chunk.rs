@@ -4,7 +4,7 @@
 use serde::de::IgnoredAny;
 
 use super::tree::Tree;
-use super::{Document, Error, UNRENDERED, document};
+use super::{Document, Error, diagnose, document};
 
 /// The text from one `---` line to the next, or one JSON object.
 #[derive(Clone, Copy, Debug)]
@@ -73,23 +73,13 @@ impl<'a> Chunk<'a> {
             Err(error) => (None, Some(Err(error))),
         };
         let documents = tree.into_iter().flat_map(document::all).chain(error);
-        documents.map(move |result| result.map_err(|error| self.blame_template(error)))
+        // Each diagnosis reads the chunk from its start, and a `List` may have thousands of errors.
+        let mut diagnoses = 0..16;
+        documents.map(move |result| {
+            result.map_err(|error| match diagnoses.next() {
+                Some(_) => diagnose::improve(self, error),
+                None => error,
+            })
+        })
     }
-
-    /// The parser's complaint about a Helm template would only mislead.
-    fn blame_template(self, error: Error) -> Error {
-        let mut lines =
-            (self.line..).zip(self.text.lines()).take_while(|(at, _)| *at <= error.line);
-        let action = lines.find(|(at, line)| opens_with_action(line, *at == error.line));
-        action.map_or(error, |(line, _)| Error::new(line, UNRENDERED))
-    }
-}
-
-/// Whether a line has a template's `{{` where YAML expects a key or a value. One that follows
-/// other text is to blame only on the line that failed.
-fn opens_with_action(line: &str, failed: bool) -> bool {
-    line.split_once("{{").is_some_and(|(before, _)| {
-        let before = before.trim_matches([' ', '\t', '-']);
-        !before.starts_with('#') && (failed || before.is_empty() || before.ends_with(':'))
-    })
 }

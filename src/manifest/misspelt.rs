@@ -13,6 +13,9 @@ use crate::model::workload::Kind;
 pub const ID: &str = "misspelt-field";
 pub const SUMMARY: &str = "A probe, or a part of one, is misspelt or wrongly indented";
 
+/// For one workload. Placing each in the text takes a search.
+const MAX_FINDINGS: usize = 64;
+
 const PROBES: [&str; 3] = ["startupProbe", "readinessProbe", "livenessProbe"];
 const HANDLERS: [(&str, &[&str]); 4] = [
     ("exec", &["command"]),
@@ -104,6 +107,9 @@ impl<'a> Search<'a> {
     }
 
     fn report(&mut self, key: &str, slip: &Slip, container: &str) {
+        if self.found.len() == MAX_FINDINGS {
+            return;
+        }
         let step = |step: &Result<&str, usize>| {
             step.map_or_else(Step::Index, |key| Step::Key(key.to_owned().into()))
         };

@@ -116,6 +116,18 @@ fn names_an_unrendered_template() {
 }
 
 #[test]
+fn names_what_pasting_leaves_behind() {
+    for (text, hint) in [
+        ("```yaml\na: 1\n```\n", "line 1 has a Markdown fence"),
+        ("a:\u{a0}1\nb: 2\n", "line 1 has a no-break space"),
+        ("{\"a\": {}\n// why\n}", "line 2 has a // comment"),
+        ("a: 1\n<<<<<<< HEAD\nb: 2\n", "line 2 has a merge conflict"),
+    ] {
+        assert!(error(text).contains(hint), "{}", error(text));
+    }
+}
+
+#[test]
 fn every_encoding_comes_back_as_it_was() {
     let utf16 = |unit: fn(u16) -> [u8; 2]| "\u{feff}a: é😀".encode_utf16().flat_map(unit).collect();
     let files: [Vec<u8>; 4] = [

@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use strsim::damerau_levenshtein;
 
 use super::{Document, UNRENDERED, value_at};
 use crate::model::finding::{Action, Finding};
 use crate::model::path::{FieldError, FieldPath, Step};
 use crate::model::probe::ProbeKind;
-use crate::model::text::quoted;
+use crate::model::text::{quoted, truncated};
 use crate::model::workload::{Kind, Workload};
 
 const MISTYPED: &str = "mistyped-field";
@@ -54,12 +55,16 @@ impl Document<'_> {
     }
 
     fn mistaken_type(&self) -> Option<FieldError> {
-        let kind =
-            Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(self.kind()))?;
         // Other projects' groups have a dot, and their kinds may share a name with ours.
-        if self.api_version().contains('.') || !self.value["spec"].is_object() {
+        if self.api_version().contains('.') {
             return None;
         }
+        let written = truncated(self.kind(), 40).to_lowercase();
+        let distance = |kind: &Kind| damerau_levenshtein(&written, &kind.name().to_lowercase());
+        let holding = Kind::ALL.into_iter().filter(|kind| self.has_containers(*kind));
+        let kind = holding
+            .min_by_key(distance)
+            .filter(|kind| distance(kind) <= 2 || !written.is_ascii())?;
         let group =
             if kind.group().is_empty() { String::new() } else { format!("{}/", kind.group()) };
         let message = format!(
@@ -68,6 +73,10 @@ impl Document<'_> {
             quoted(self.api_version()),
         );
         Some(FieldError::new(FieldPath::of(&["kind"]), message))
+    }
+
+    fn has_containers(&self, kind: Kind) -> bool {
+        self.find(&kind.pod_path().key("spec").key("containers")).is_ok()
     }
 }
 

@@ -61,19 +61,21 @@ fn bad_input_is_named_and_the_rest_is_still_checked() {
         ("broken.yaml", &with_broken),
         ("chart.yaml", "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n"),
         ("quoted.yaml", &FAULTY.replace("name: web", "name: \"{{ .Release.Name }}\"")),
-        ("group.yaml", &FAULTY.replace("Pod", "Deployment")),
+        ("group.yaml", &FAULTY.replace("v1", "apps/v1")),
+        ("kind.yaml", &FAULTY.replace("Pod", "Pods")),
         ("type.yaml", &mistyped),
     ]);
     folder.write("latin1.yaml", b"a: 1\nb: caf\xe9\n");
     let output = folder.run("check . missing.yaml", 2);
-    assert_has(&output.stdout, &["broken.yaml:12:5", "1 denial", "Failed on 7 inputs"]);
+    assert_has(&output.stdout, &["broken.yaml:12:5", "1 denial", "Failed on 8 inputs"]);
     assert_has(
         &output.stderr,
         &[
             "broken.yaml:1: invalid YAML",
             "chart.yaml:4: this is an unrendered template",
             "quoted.yaml:4: metadata.name: this is an unrendered template",
-            "group.yaml:2: kind: there is no kind \"Deployment\" in apiVersion \"v1\"",
+            "group.yaml:2: kind: there is no kind \"Pod\" in apiVersion \"apps/v1\"",
+            "kind.yaml:2: kind: there is no kind \"Pods\" in apiVersion \"v1\"; did you mean Pod",
             "type.yaml:11: spec.containers[0].livenessProbe.httpGet: invalid type",
             "latin1.yaml:2: the text is not valid UTF-8",
             "missing.yaml: No such file",
@@ -85,6 +87,11 @@ fn bad_input_is_named_and_the_rest_is_still_checked() {
 fn a_folder_with_no_manifest_is_an_error() {
     let output = Folder::with(&[("docs/README.md", "")]).run("check docs", 2);
     assert_has(&output.stderr, &["docs: holds no .yaml"]);
+}
+
+#[test]
+fn empty_input_passes_with_a_warning() {
+    assert_has(&Folder::with(&[]).pipe("---\n", "check -", 0).stderr, &["holds no document"]);
 }
 
 #[test]
