@@ -11,7 +11,7 @@ use crate::model::namespace::Namespace;
 use crate::model::owner::Owner;
 use crate::model::path::{FieldError, FieldPath};
 use crate::model::pod::Pod;
-use crate::model::policy::ProbePolicySpec;
+use crate::model::policy::{Mode, ProbePolicySpec};
 use crate::model::template::Scope;
 use crate::model::user::UserInfo;
 use crate::model::version::ClusterVersion;
@@ -212,6 +212,21 @@ pub fn read_policy(document: &Value) -> Result<Policy, FieldError> {
         return Err(FieldError::new(FieldPath::of(&["metadata", "name"]), message));
     }
     Policy::new(&spec)
+}
+
+/// Keeps what it can of a policy that a cluster has stored, and says what it left out. `mode`
+/// holds where the policy sets none.
+pub fn read_stored_policy(spec: Option<&Value>, mode: Mode) -> (Policy, Vec<FieldError>) {
+    let document = serde_json::json!({"metadata": {"name": names::POLICY_NAME}, "spec": spec});
+    match resource::read::<ProbePolicySpec>(&document) {
+        Ok((_, written, spec)) if written.get("mode").is_some() => Policy::lenient(&spec),
+        Ok((_, _, spec)) => Policy::lenient(&ProbePolicySpec { mode, ..spec }),
+        // Its exemptions are lost, so any denial could be a wrong one.
+        Err(error) => {
+            let cautious = ProbePolicySpec { mode: Mode::Warn, ..ProbePolicySpec::default() };
+            (Policy::lenient(&cautious).0, vec![error])
+        }
+    }
 }
 
 /// What `/validate` says of a `SidecarTemplate`. As with a workload, an update is denied only

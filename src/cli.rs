@@ -1,5 +1,6 @@
 //! The command line: one file a command.
 
+mod audit;
 mod check;
 mod completions;
 mod config;
@@ -9,6 +10,7 @@ mod inject;
 mod input;
 mod kube;
 mod rules;
+mod serve;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,8 +31,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Serve(Box<serve::Args>),
     Check(check::Args),
     Inject(inject::Args),
+    Audit(audit::Args),
     Import(import::Args),
     Rules(rules::Args),
     Explain(explain::Args),
@@ -51,8 +55,10 @@ enum Exit {
 #[must_use]
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Serve(args) => serve::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Inject(args) => inject::run(&args),
+        Command::Audit(args) => audit::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Explain(args) => explain::run(&args),

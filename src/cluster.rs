@@ -1,10 +1,24 @@
 //! All that talks to an API server. Nothing else uses `kube::Client`.
 
+mod cache;
 mod connect;
 mod error;
 pub mod evidence;
+mod keeper;
+mod lookup;
+mod mirror;
 mod read;
+pub mod resources;
+mod slim;
+mod snapshot;
+mod templates;
+mod trust;
 
 pub use connect::Connection;
 pub use error::ClusterError;
+pub use keeper::Keeper;
+pub use lookup::PATIENCE;
+pub use mirror::{Mirror, Settings};
 pub use read::{Selectors, collection};
+pub use resources::Resource;
+pub use trust::Names;

@@ -13,16 +13,24 @@ mod shell;
 // Decisions
 mod admission;
 mod explain;
+mod audit;
 mod gate;
 mod inject;
+mod rotation;
 
 // Formats
+#[cfg(test)]
+mod crd;
 mod import;
 mod manifest;
 mod report;
+mod review;
 
 // Effects
+mod certs;
 mod cluster;
+mod metrics;
+mod server;
 
 // Wiring
 mod cli;

@@ -1,5 +1,6 @@
 //! What `check` found, for people and for machines: one file a format.
 
+pub mod audit;
 mod excerpt;
 pub mod explain;
 mod github;

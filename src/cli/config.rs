@@ -42,6 +42,17 @@ impl ConfigArgs {
     }
 
     pub fn load_with_namespaces(&self) -> anyhow::Result<(Snapshot, Namespaces)> {
+        let loader = self.load_all()?;
+        let snapshot = Snapshot {
+            catalog: Arc::new(loader.templates.into_iter().collect()),
+            policy: Arc::new(loader.policy.unwrap_or_default()),
+            version: self.kube_version.map(Into::into).unwrap_or_default(),
+            ..Snapshot::default()
+        };
+        Ok((snapshot, loader.namespaces))
+    }
+
+    pub fn load_all(&self) -> anyhow::Result<Loader> {
         let mut loader = Loader::default();
         for path in &self.config {
             let mut used = false;
@@ -53,21 +64,15 @@ impl ConfigArgs {
             })?;
             ensure!(used, "--config {}: holds no SidecarTemplate or ProbePolicy", path.display());
         }
-        let snapshot = Snapshot {
-            catalog: Arc::new(loader.templates.into_iter().collect()),
-            policy: Arc::new(loader.policy),
-            version: self.kube_version.map(Into::into).unwrap_or_default(),
-            ..Snapshot::default()
-        };
-        Ok((snapshot, loader.namespaces))
+        Ok(loader)
     }
 }
 
 #[derive(Default)]
-struct Loader {
-    templates: Vec<Template>,
-    policy: Policy,
-    namespaces: Namespaces,
+pub struct Loader {
+    pub templates: Vec<Template>,
+    pub policy: Option<Policy>,
+    pub namespaces: Namespaces,
     /// Where each resource was read, by its kind and name.
     places: HashMap<String, String>,
 }
@@ -85,7 +90,7 @@ impl Loader {
             return Err(FieldError::new(name, format!("{identity} is already defined at {first}")));
         }
         match resource {
-            Resource::Policy(policy) => self.policy = policy,
+            Resource::Policy(policy) => self.policy = Some(policy),
             Resource::Template(template) => {
                 // Kubernetes may be newer than we are, so this is no error.
                 for unknown in &template.unknown_fields {
@@ -141,6 +146,10 @@ impl Namespaces {
         let found = namespace.is_some();
         self.0.extend(namespace.map(|namespace| (namespace.name.clone(), namespace)));
         Ok(found)
+    }
+
+    pub fn all(self) -> impl Iterator<Item = Namespace> {
+        self.0.into_values()
     }
 
     pub fn get(&self, name: &str) -> Cow<'_, Namespace> {

@@ -35,7 +35,7 @@ impl Policy {
             || user.is_some_and(|user| exempt.users.contains(&user.username))
     }
 
-    pub(super) fn mode(&self) -> Mode {
+    pub fn mode(&self) -> Mode {
         self.0.mode
     }
 

@@ -24,7 +24,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn insert(&mut self, template: Arc<Template>) {
+    fn insert(&mut self, template: Arc<Template>) {
         let spec = &template.spec;
         for container in &template.containers {
             self.by_container.entry(container.name.clone()).or_default().push(template.clone());
@@ -44,9 +44,12 @@ impl Catalog {
         self.usable.insert(template.name.clone(), template);
     }
 
-    /// Remembers a template that doesn't compile, so that a pod that asks for it is told why.
-    pub fn insert_broken(&mut self, name: String, error: FieldError) {
-        self.broken.insert(name, error);
+    /// A template that didn't compile is remembered, so that a pod that asks for it is told why.
+    pub fn insert_compiled(&mut self, name: &str, compiled: Result<Arc<Template>, FieldError>) {
+        match compiled {
+            Ok(template) => self.insert(template),
+            Err(error) => drop(self.broken.insert(name.to_owned(), error)),
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&Template> {

@@ -25,3 +25,10 @@ pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 
 /// The name of the one `ProbePolicy` that counts.
 pub const POLICY_NAME: &str = "default";
+/// Its kind.
+pub const POLICY_KIND: &str = "ProbePolicy";
+
+/// The name of the webhook configurations, and of all else that the manifests install.
+pub const INSTALLATION: &str = "plimsoll";
+/// Where the manifests install it.
+pub const DEFAULT_NAMESPACE: &str = "plimsoll-system";

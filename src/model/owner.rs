@@ -3,7 +3,12 @@
 use std::ops::Deref;
 
 use super::metadata::{Metadata, OwnerReference, StringMap};
+use super::names;
 use super::workload::{Kind, Workload};
+
+const BOOKKEEPING: [&str; 2] = ["deployment.kubernetes.io/", "kubectl.kubernetes.io/"];
+/// The longest value with which another injector's annotation on a workload can ask.
+const LONGEST_FOREIGN_VALUE: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Owner {
@@ -97,6 +102,24 @@ impl Owner {
             }
         }
         Ok(owner)
+    }
+
+    /// All that [`Owner::resolve`] needs of a workload: its controller, and the annotations that
+    /// could be requests. A cache holds one of these for every workload of a cluster.
+    pub fn essence(workload: &Metadata) -> Metadata {
+        let controller = workload.controller().cloned();
+        let is_copy = controller.as_ref().and_then(Kind::of_owner) == Some(Kind::Deployment);
+        let may_ask = |(key, value): &(&str, &str)| {
+            !is_copy
+                && !BOOKKEEPING.iter().any(|prefix| key.starts_with(prefix))
+                && (value.len() <= LONGEST_FOREIGN_VALUE || key.contains(names::GROUP))
+        };
+        Metadata {
+            namespace: workload.namespace.clone(),
+            annotations: workload.annotations.iter().filter(may_ask).collect(),
+            owner_references: Vec::from_iter(controller),
+            ..Metadata::default()
+        }
     }
 
     fn bare(kind: &str, name: &str) -> Self {

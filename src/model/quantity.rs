@@ -22,6 +22,11 @@ impl Quantity {
         Self(self.0.saturating_add(other.0))
     }
 
+    /// The amount, if it has no fraction.
+    pub fn whole(self) -> Option<i128> {
+        (self.0 % 1000 == 0).then_some(self.0 / 1000)
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let (sign, text) = match text.strip_prefix('-') {
             Some(rest) => (-1, rest),

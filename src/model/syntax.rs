@@ -15,6 +15,15 @@ pub fn is_name(text: &str) -> bool {
         && text.chars().all(|c| edge(c) || matches!(c, '-' | '_' | '.'))
 }
 
+/// The name of most kinds of object: a DNS subdomain.
+pub fn is_object_name(text: &str) -> bool {
+    let edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let part = |part: &str| {
+        part.starts_with(edge) && part.ends_with(edge) && part.chars().all(|c| edge(c) || c == '-')
+    };
+    text.len() <= 253 && text.split('.').all(part)
+}
+
 pub fn is_label_value(text: &str) -> bool {
     text.is_empty() || is_name(text)
 }
@@ -22,9 +31,7 @@ pub fn is_label_value(text: &str) -> bool {
 /// The key of a label or annotation: a name, with a DNS subdomain and a slash before it or not.
 pub fn is_key(text: &str) -> bool {
     match text.split_once('/') {
-        Some((prefix, name)) => {
-            prefix.len() <= 253 && prefix.split('.').all(is_dns_label) && is_name(name)
-        }
+        Some((prefix, name)) => is_object_name(prefix) && is_name(name),
         None => is_name(text),
     }
 }

@@ -1,0 +1,329 @@
+# Generated from the chart. `PLIMSOLL_BLESS=1 scripts/test` rewrites it.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- {apiGroups: [plimsoll.dev], resources: [sidecartemplates], verbs: [get, list, watch]}
+- {apiGroups: [plimsoll.dev], resources: [sidecartemplates/status], verbs: [patch]}
+- {apiGroups: [plimsoll.dev], resources: [probepolicies], verbs: [list, watch]}
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces, replicationcontrollers], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list, watch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [plimsoll]
+  verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll}
+subjects: [{kind: ServiceAccount, name: plimsoll, namespace: "plimsoll-system"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- {apiGroups: [""], resources: [secrets], resourceNames: [plimsoll-certs], verbs: [get, list, watch, update]}
+# RBAC can't limit a creation to a name.
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll}
+subjects: [{kind: ServiceAccount, name: plimsoll, namespace: "plimsoll-system"}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: plimsoll
+  ports:
+  - {name: https, port: 443, targetPort: https}
+  - {name: admin, port: 8080, targetPort: admin}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "plimsoll-system"
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: plimsoll
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: plimsoll
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: plimsoll
+      # Links would set PLIMSOLL_PORT and the like, among the variables of our flags.
+      enableServiceLinks: false
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      securityContext: {"runAsNonRoot":true,"seccompProfile":{"type":"RuntimeDefault"}}
+      topologySpreadConstraints:
+      - topologyKey: kubernetes.io/hostname
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: plimsoll
+      - topologyKey: topology.kubernetes.io/zone
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: plimsoll
+      containers:
+      - name: plimsoll
+        image: "plimsoll:0.1.0"
+        imagePullPolicy: IfNotPresent
+        args: ["serve"]
+        env:
+        - {name: PLIMSOLL_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+        - {name: PLIMSOLL_LISTEN, value: "8443"}
+        - {name: PLIMSOLL_ADMIN_LISTEN, value: "8080"}
+        - {name: PLIMSOLL_GATE_MODE, value: "enforce"}
+        - {name: PLIMSOLL_LOG_FORMAT, value: text}
+        ports:
+        - {name: https, containerPort: 8443}
+        - {name: admin, containerPort: 8080}
+        readinessProbe:
+          httpGet: {path: /readyz, port: admin}
+          periodSeconds: 2
+        livenessProbe:
+          httpGet: {path: /livez, port: admin}
+          timeoutSeconds: 5
+        resources: {"limits":{"memory":"256Mi"},"requests":{"cpu":"50m","memory":"64Mi"}}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities: {drop: [ALL]}
+          readOnlyRootFilesystem: true
+---
+# The entries don't overlap, so a pod is sent once. They differ in what an outage does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+- name: required.inject.plimsoll.dev
+  failurePolicy: Fail
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /mutate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/injection, operator: In, values: [required]}
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+- name: requested.inject.plimsoll.dev
+  failurePolicy: Fail
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /mutate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/injection, operator: NotIn, values: [required]}
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  matchConditions:
+  - name: asks
+    expression: >-
+      has(object.metadata.annotations) &&
+      !('kubernetes.io/config.mirror' in object.metadata.annotations) &&
+      ["plimsoll.dev/inject"].exists(key, key in object.metadata.annotations &&
+      !object.metadata.annotations[key].matches('(?i)^([[:space:]]*false[[:space:]]*|[[:space:],]*)$'))
+- name: other.inject.plimsoll.dev
+  failurePolicy: Ignore
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  reinvocationPolicy: IfNeeded
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /mutate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/injection, operator: NotIn, values: [required]}
+  rules:
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  matchConditions:
+  - name: does-not-ask
+    expression: >-
+      !(has(object.metadata.annotations) &&
+      !('kubernetes.io/config.mirror' in object.metadata.annotations) &&
+      ["plimsoll.dev/inject"].exists(key, key in object.metadata.annotations &&
+      !object.metadata.annotations[key].matches('(?i)^([[:space:]]*false[[:space:]]*|[[:space:],]*)$')))
+---
+# Only what people create can fail closed. Scaling, replacing a pod and removing a finalizer pass
+# whether the webhook is up or not.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: plimsoll
+  labels:
+    app.kubernetes.io/name: plimsoll
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+- name: enforced.gate.plimsoll.dev
+  failurePolicy: Fail
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /validate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/gate, operator: In, values: [enforce]}
+  rules:
+  - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+  - {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers]}
+  - {operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}
+  - {operations: [CREATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  matchConditions:
+  - name: created-by-a-person
+    expression: >-
+      request.operation == 'CREATE' &&
+      !(request.userInfo.username.startsWith('system:') && has(object.metadata.ownerReferences) &&
+      object.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller))
+- name: running.gate.plimsoll.dev
+  failurePolicy: Ignore
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /validate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/gate, operator: In, values: [enforce]}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers]}
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  matchConditions:
+  - name: not-created-by-a-person
+    expression: >-
+      !(request.operation == 'CREATE' &&
+      !(request.userInfo.username.startsWith('system:') && has(object.metadata.ownerReferences) &&
+      object.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller)))
+  - name: not-a-controller
+    expression: >-
+      !request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(generic-garbage-collector|(cronjob|daemon-set|deployment|job|replicaset|replication|statefulset)-controller))$')
+- name: other.gate.plimsoll.dev
+  failurePolicy: Ignore
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /validate, port: 443}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: ["kube-system","plimsoll-system"]
+    - {key: plimsoll.dev/gate, operator: NotIn, values: [enforce]}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [deployments, statefulsets, daemonsets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [cronjobs]}
+  - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [replicationcontrollers]}
+  - {operations: [CREATE, UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}
+  - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs]}
+  - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+  matchConditions:
+  - name: not-a-controller
+    expression: >-
+      !request.userInfo.username.matches('^system:(kube-controller-manager|serviceaccount:kube-system:(generic-garbage-collector|(cronjob|daemon-set|deployment|job|replicaset|replication|statefulset)-controller))$')
+- name: resources.plimsoll.dev
+  failurePolicy: Ignore
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  timeoutSeconds: 5
+  clientConfig:
+    service: {namespace: "plimsoll-system", name: plimsoll, path: /validate, port: 443}
+  rules:
+  - {operations: [CREATE, UPDATE], apiGroups: [plimsoll.dev], apiVersions: [v1], resources: [sidecartemplates, probepolicies]}

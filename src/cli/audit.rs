@@ -1,0 +1,131 @@
+//! `plimsoll audit`
+
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::config::{ConfigArgs, read_namespace};
+use super::kube::{KubeArgs, NamespaceArgs, block_on};
+use super::{Exit, note, print};
+use crate::audit::Audit;
+use crate::cluster::{Connection, Resource, Selectors, resources};
+use crate::model::namespace::Namespace;
+use crate::model::workload::{Kind, Workload};
+use crate::report;
+
+/// Find what the gate would deny in a cluster, and pods whose sidecars are out of date
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  plimsoll audit -A\n  \
+                        plimsoll audit -A --config templates/   # whom would these affect?")]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigArgs,
+    /// The form of the report
+    #[arg(short, long, alias = "format", value_name = "FORMAT", default_value = "table")]
+    output: Output,
+    #[command(flatten)]
+    kube: KubeArgs,
+    #[command(flatten)]
+    scope: NamespaceArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    #[value(alias = "text")]
+    Table,
+    Json,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Exit> {
+    let proposed = args.config.load_all()?;
+    let mut unreadable = false;
+    let report = block_on(async {
+        let connection = args.kube.connect().await?;
+        let (mut snapshot, unseen) = connection.snapshot().await?;
+        unseen.iter().for_each(|what| note(&format!("warning: {what}")));
+        if !args.config.config.is_empty() {
+            snapshot.catalog = Arc::new(proposed.templates.into_iter().collect());
+        }
+        snapshot.policy = proposed.policy.map_or(snapshot.policy, Arc::new);
+        snapshot.version = args.config.kube_version.map_or(snapshot.version, Into::into);
+
+        let scope = args.scope.scope(&connection);
+        let namespaces =
+            namespaces(&connection, scope).await?.into_iter().chain(proposed.namespaces.all());
+        let mut audit = Audit::new(snapshot, namespaces);
+        // Pods come last, once their owners are known.
+        for kind in Kind::ALL.into_iter().rev() {
+            let (resource, mut count) = (Resource::of(kind), 0);
+            let each_page = |page: Vec<Value>| {
+                count += page.len();
+                progress(&format!("reading {}: {count}", resource.plural));
+                unreadable |=
+                    page.iter().filter(|object| !add(&mut audit, kind, object)).count() > 0;
+            };
+            let listed =
+                connection.list_pages(&resource.path(scope), Selectors::default(), each_page).await;
+            progress("");
+            listed?;
+        }
+        Ok(audit.finish())
+    })?;
+    print(&match args.output {
+        Output::Table => report::audit::table(&report),
+        Output::Json => serde_json::to_string_pretty(&report)? + "\n",
+    })?;
+    let found = if report.workloads.is_empty() { Exit::Fine } else { Exit::Found };
+    Ok(if unreadable { Exit::Failed } else { found })
+}
+
+async fn namespaces(
+    connection: &Connection,
+    scope: Option<&str>,
+) -> anyhow::Result<Vec<Namespace>> {
+    let path = resources::NAMESPACES.path(None);
+    let objects = match scope {
+        Some(name) => vec![connection.get(&format!("{path}/{name}")).await?],
+        None => connection.list(&path, Selectors::default()).await?,
+    };
+    Ok(objects
+        .iter()
+        .filter_map(|object| read_namespace(object).transpose())
+        .collect::<Result<_, _>>()?)
+}
+
+/// Returns whether the object could be read. One that is finished or going is passed over.
+fn add(audit: &mut Audit, kind: Kind, object: &Value) -> bool {
+    let (metadata, status) = (&object["metadata"], &object["status"]);
+    let mut conditions = status["conditions"].as_array().into_iter().flatten();
+    let ended = |condition: &Value| {
+        matches!(condition["type"].as_str(), Some("Complete" | "Failed"))
+            && condition["status"] == "True"
+    };
+    let is_over = match kind {
+        Kind::Pod => {
+            !metadata["deletionTimestamp"].is_null()
+                || matches!(status["phase"].as_str(), Some("Succeeded" | "Failed"))
+        }
+        Kind::Job => conditions.any(ended),
+        _ => false,
+    };
+    let text = |key: &str| metadata[key].as_str().unwrap_or_default();
+    match Workload::from_value(kind, object) {
+        _ if is_over => {}
+        Ok(pod) if kind == Kind::Pod => audit.add_pod(&pod),
+        Ok(workload) => audit.add_workload(text("uid"), &workload),
+        Err(error) => {
+            note(&format!("error: {kind} {}/{}: {error}", text("namespace"), text("name")));
+            return false;
+        }
+    }
+    true
+}
+
+/// Rewrites one line of a terminal.
+fn progress(text: &str) {
+    let mut stderr = std::io::stderr();
+    if stderr.is_terminal() {
+        let _ = write!(stderr, "\r\x1b[K{text}");
+    }
+}

@@ -1,0 +1,103 @@
+//! The webhook with no cluster: its resources, and the requests that it suggests.
+
+use std::fmt::Write;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::admission::Snapshot;
+use crate::cli::config::ConfigArgs;
+use crate::inject::{self, Template};
+use crate::manifest;
+use crate::metrics::Metrics;
+use crate::model::names;
+use crate::server::Source;
+
+const EXAMPLES: [&str; 3] = [
+    include_str!("../../../manifests/examples/fluent-bit.yaml"),
+    include_str!("../../../manifests/examples/otel-collector.yaml"),
+    include_str!("../../../manifests/examples/pgbouncer.yaml"),
+];
+
+pub fn source(config: &ConfigArgs, metrics: &Metrics) -> anyhow::Result<Source> {
+    let (mut snapshot, namespaces) = config.load_with_namespaces()?;
+    if config.config.is_empty() {
+        let documents = manifest::values(&EXAMPLES.join("---\n"))?;
+        snapshot.catalog =
+            Arc::new(documents.iter().map(Template::from_document).collect::<Result<_, _>>()?);
+    }
+    for template in snapshot.catalog.iter() {
+        for finding in inject::lint(template, snapshot.version, &snapshot.policy) {
+            let (field, rule) = (finding.path.to_string(), finding.rule);
+            tracing::warn!(template = template.name, field, rule, "the template has a fault");
+        }
+    }
+    metrics.templates(snapshot.catalog.iter().count(), 0);
+    let namespaces =
+        namespaces.all().map(|namespace| (namespace.name.clone(), Arc::new(namespace)));
+    Ok(Source::Fixed { snapshot: Arc::new(snapshot), namespaces: namespaces.collect() })
+}
+
+pub fn welcome(
+    snapshot: &Snapshot,
+    address: SocketAddr,
+    admin: SocketAddr,
+    cert_dir: &Path,
+) -> String {
+    let authority = std::path::absolute(cert_dir.join("ca.crt")).ok().filter(|path| path.exists());
+    let trust = authority.map_or("--insecure".to_owned(), |path| {
+        format!("--cacert {}", quote(&path.to_string_lossy()))
+    });
+    let host = if address.ip().is_unspecified() {
+        format!("localhost:{}", address.port())
+    } else {
+        address.to_string()
+    };
+    let curl = |route: &str, annotations: Value, probe: &str| {
+        let container = json!({
+            "name": "app",
+            "image": "registry.example/app:1.0",
+            "ports": [{"name": "http", "containerPort": 8080}],
+            probe: {"httpGet": {"path": "/healthz", "port": "http"}},
+        });
+        let metadata = json!({"name": "demo", "annotations": annotations});
+        let review = json!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "request": {
+                "uid": "demo",
+                "kind": {"group": "", "version": "v1", "kind": "Pod"},
+                "operation": "CREATE",
+                "namespace": "default",
+                "object": {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}},
+            },
+        });
+        let body = quote(&review.to_string());
+        format!(
+            "curl -sS {trust} https://{host}/{route} -H 'Content-Type: application/json' -d {body}"
+        )
+    };
+    let mut text = format!(
+        "Plimsoll is serving on https://{host}, with /readyz and /metrics on http://{admin}.\n"
+    );
+    let templates: Vec<_> =
+        snapshot.catalog.iter().map(|template| template.name.as_str()).take(10).collect();
+    if let Some(first) = templates.first() {
+        let request = curl("mutate", json!({names::INJECT: first}), "readinessProbe");
+        let _ = writeln!(text, "Templates: {}.", templates.join(", "));
+        let _ = writeln!(text, "\nAn injection (the patch in the reply is base64):\n\n{request}");
+    }
+    let request = curl("validate", json!({}), "livenessProbe");
+    let _ = writeln!(text, "\nA denial (a liveness probe, and no readiness probe):\n\n{request}\n");
+    text
+}
+
+/// As one word of a POSIX shell.
+fn quote(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

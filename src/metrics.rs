@@ -1,0 +1,181 @@
+//! Prometheus metrics. No label's value comes from a pod, so their number is bounded.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::{Metric, Registry};
+
+pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    requests: Family<Labels<2>, Counter>,
+    latency: Family<Labels<2>, Histogram>,
+    findings: Family<Labels<2>, Counter>,
+    injections: Family<[(&'static str, String); 1], Counter>,
+    unmet: Family<Labels<1>, Counter>,
+    lookups: Family<Labels<1>, Counter>,
+    certificate_expiry: Family<Labels<1>, Gauge>,
+    cache_synced: Family<Labels<1>, Gauge>,
+    cache_errors: Family<Labels<1>, Counter>,
+    templates: Family<Labels<1>, Gauge>,
+    pub certificate_errors: Counter,
+    pub handshake_errors: Counter,
+    pub api_server_up: Gauge,
+    pub connections: Gauge,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        fn add<M: Metric + Clone>(registry: &mut Registry, metric: M, name: &str, help: &str) -> M {
+            registry.register(name, help, metric.clone());
+            metric
+        }
+        fn new<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            add(registry, M::default(), name, help)
+        }
+        let mut registry = Registry::with_prefix("plimsoll");
+        let r = &mut registry;
+        r.register(
+            "build",
+            "The running version",
+            Info::new([("version", env!("CARGO_PKG_VERSION"))]),
+        );
+        let buckets: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_05, 3.0, 12));
+        let latency = Family::new_with_constructor(buckets);
+        Self {
+            requests: new(r, "requests", "Admission requests"),
+            latency: add(
+                r,
+                latency,
+                "request_duration_seconds",
+                "From a request's headers to its reply",
+            ),
+            findings: new(r, "findings", "Findings in admission requests"),
+            injections: new(r, "injections", "Admissions in which a template patched a pod"),
+            unmet: new(r, "unmet_requests", "Requests for a template that a pod did not get"),
+            lookups: new(r, "lookups", "Reads of objects that were too new for the cache"),
+            certificate_expiry: new(r, "certificate_expiry_timestamp_seconds", "When it expires"),
+            certificate_errors: new(r, "certificate_errors", "Failures to rotate or reload"),
+            handshake_errors: new(r, "tls_handshake_errors", "TLS handshakes that failed"),
+            cache_synced: new(r, "cache_synced", "Whether the cache has been filled"),
+            cache_errors: new(r, "cache_errors", "Failed lists and watches"),
+            templates: new(r, "templates", "SidecarTemplates"),
+            api_server_up: new(r, "api_server_up", "Whether the API server answered last time"),
+            connections: new(r, "connections", "Open connections to the webhook"),
+            registry,
+        }
+    }
+}
+
+impl Metrics {
+    pub fn request(&self, webhook: &'static str, outcome: &'static str, took: Duration) {
+        let labels = [("webhook", webhook), ("outcome", outcome)];
+        self.requests.get_or_create(&labels).inc();
+        self.latency.get_or_create(&labels).observe(took.as_secs_f64());
+    }
+
+    pub fn finding(&self, rule: &'static str, action: &'static str) {
+        self.findings.get_or_create(&[("rule", rule), ("action", action)]).inc();
+    }
+
+    /// A template's name is a DNS label, so it needs no escaping.
+    pub fn injection(&self, template: &str) {
+        self.injections.get_or_create(&[("template", template.to_owned())]).inc();
+    }
+
+    pub fn forget_template(&self, template: &str) {
+        self.injections.remove(&[("template", template.to_owned())]);
+    }
+
+    pub fn unmet_request(&self, cause: &'static str) {
+        self.unmet.get_or_create(&[("cause", cause)]).inc();
+    }
+
+    pub fn lookup(&self, outcome: &'static str) {
+        self.lookups.get_or_create(&[("outcome", outcome)]).inc();
+    }
+
+    pub fn certificate_expires(&self, certificate: &'static str, at: Timestamp) {
+        self.certificate_expiry.get_or_create(&[("certificate", certificate)]).set(at.as_second());
+    }
+
+    /// A cache's gauge of having been filled, and its count of errors.
+    pub fn cache(&self, resource: &'static str) -> (Gauge, Counter) {
+        let labels = [("resource", resource)];
+        (
+            self.cache_synced.get_or_create_owned(&labels),
+            self.cache_errors.get_or_create_owned(&labels),
+        )
+    }
+
+    pub fn templates(&self, usable: usize, broken: usize) {
+        for (state, count) in [("usable", usable), ("broken", broken)] {
+            self.templates
+                .get_or_create(&[("state", state)])
+                .set(count.try_into().unwrap_or(i64::MAX));
+        }
+    }
+
+    pub fn encode(&self) -> String {
+        let mut text = String::new();
+        // Writing to a String can't fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ALERTS: &str = include_str!("../manifests/chart/files/alerts.yaml");
+    const DASHBOARD: &str = include_str!("../manifests/chart/files/dashboard.json");
+    const MANUAL: &str = include_str!("../docs/operations.md");
+
+    fn names(text: &str) -> std::collections::BTreeSet<&str> {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        words.filter(|word| word.starts_with("plimsoll_")).collect()
+    }
+
+    fn one_of_each() -> String {
+        let metrics = Metrics::default();
+        metrics.request("mutate", "allowed", Duration::ZERO);
+        metrics.finding("rule", "warn");
+        metrics.injection("template");
+        metrics.unmet_request("clash");
+        metrics.lookup("found");
+        metrics.certificate_expires("serving", Timestamp::UNIX_EPOCH);
+        metrics.cache("nodes");
+        metrics.templates(1, 0);
+        metrics.encode()
+    }
+
+    #[test]
+    fn alerts_and_the_dashboard_use_only_series_that_exist() {
+        let exposed = one_of_each();
+        let samples: String =
+            exposed.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect();
+        for text in [ALERTS, DASHBOARD] {
+            assert!(names(text).len() > 4);
+            assert_eq!(names(text).difference(&names(&samples)).next(), None);
+        }
+    }
+
+    #[test]
+    fn the_manual_lists_every_metric() {
+        let exposed = one_of_each();
+        let families =
+            exposed.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next());
+        for family in families {
+            assert!(MANUAL.contains(family), "{family} is not in docs/operations.md");
+        }
+    }
+}
