@@ -6,4 +6,10 @@
 mod support;
 
 mod explain;
+mod audit;
+mod chart;
+mod gate;
 mod harness;
+mod injection;
+mod outage;
+mod rotation;

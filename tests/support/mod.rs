@@ -11,7 +11,12 @@
 
 pub mod api;
 pub mod control_plane;
+pub mod forwarder;
+pub mod https;
+pub mod installation;
+pub mod objects;
 pub mod port;
 pub mod process;
 pub mod tools;
 pub mod wait;
+pub mod webhook;

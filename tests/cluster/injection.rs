@@ -1,0 +1,285 @@
+//! Injection behind a real API server and controllers.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use base64::Engine;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::installation::{
+    DEPLOYMENTS, Installation, MANIFESTS, MUTATING, PODS, TEMPLATES,
+};
+use crate::support::objects::{asking, deployment, faulty, names, pod, sound, template, with};
+use crate::support::wait::eventually;
+use crate::support::webhook::Webhook;
+
+const REPLICA_SETS: &str = "/apis/apps/v1/namespaces/shop/replicasets";
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn one_rollout_makes_one_replica_set_whatever_changes_later() {
+    let mut cluster = Installation::start();
+    let api = cluster.plane.api().clone();
+    cluster.apply_templates(&template("agent").to_string());
+    let (pods, replica_sets) = (api.watch(PODS), api.watch(REPLICA_SETS));
+    cluster.apply(&deployment("web", 3, &asking("agent"), &sound()), &[]).success();
+    cluster.pods("web", 3);
+
+    cluster.replicas[0].process.signal(Signal::TERM);
+    cluster.replicas[0].restart();
+    cluster.wait_until_reached();
+    let changed = with(template("agent"), &json!({"spec": {"labels": {"edition": "2"}}}));
+    cluster.apply_templates(&changed.to_string());
+    cluster.edit_namespace(
+        &json!({"annotations": {"plimsoll.dev/inject": "agent"}, "labels": {"team": "a"}}),
+    );
+
+    // Once both watches have seen a later rollout, they have seen all that the first one did.
+    cluster.apply(&deployment("later", 1, &json!({}), &sound()), &[]).success();
+    let of = |app: &str, watch: &crate::support::api::Watch| {
+        let added = watch.objects("ADDED").into_iter();
+        added.filter(|object| object["metadata"]["labels"]["app"] == app).collect::<Vec<_>>()
+    };
+    let later = eventually("the later rollout", || {
+        of("later", &replica_sets).pop().and(of("later", &pods).pop())
+    });
+    assert_eq!(later["metadata"]["labels"]["edition"], "2");
+
+    assert_eq!((of("web", &replica_sets).len(), of("web", &pods).len()), (1, 3));
+    assert!(pods.objects("DELETED").is_empty());
+    for pod in of("web", &pods) {
+        assert_eq!(names(&pod["spec"]["initContainers"]), ["agent"]);
+        assert_eq!(pod["spec"]["initContainers"][0]["restartPolicy"], "Always");
+    }
+    assert_eq!(api.get(&format!("{DEPLOYMENTS}/web")).unwrap()["metadata"]["generation"], 1);
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn jaegers_annotation_on_a_deployment_reaches_every_pod_every_time() {
+    let cluster = Installation::start();
+    let api = cluster.plane.api();
+    let jaeger = json!({"apiVersion": "jaegertracing.io/v1", "kind": "Jaeger", "metadata": {"name": "main", "namespace": "tracing"}});
+    cluster.apply_templates(
+        &cluster.plimsoll(&["import", "jaeger", "-"], &jaeger.to_string()).success(),
+    );
+    let asks = json!({"metadata": {"annotations": {"sidecar.jaegertracing.io/inject": "true"}}});
+    let mut arguments = BTreeSet::new();
+    for _ in 0..20 {
+        api.create(DEPLOYMENTS, &with(deployment("web", 3, &json!({}), &sound()), &asks)).unwrap();
+        for pod in cluster.pods("web", 3) {
+            let lists = ["initContainers", "containers"].map(|list| pod["spec"][list].as_array());
+            let agent = lists
+                .into_iter()
+                .flatten()
+                .flatten()
+                .find(|container| container["name"] == "jaeger-agent");
+            arguments.insert(agent.expect("the pod has the agent")["args"].to_string());
+        }
+        assert_eq!(api.list(REPLICA_SETS).len(), 1);
+        api.delete(&format!("{DEPLOYMENTS}/web?propagationPolicy=Background")).unwrap();
+        cluster.pods("web", 0);
+        eventually("the ReplicaSet to go", || api.list(REPLICA_SETS).is_empty().then_some(()));
+    }
+    assert_eq!(arguments.len(), 1, "{arguments:?}");
+    let tags = "cluster=undefined,container.name=app,deployment.name=web,host.ip=${HOST_IP:},\
+                pod.name=${POD_NAME:},pod.namespace=shop";
+    assert!(arguments.first().unwrap().contains(tags), "{arguments:?}");
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn every_kind_of_workload_asks_through_its_own_metadata_and_gives_its_name() {
+    let cluster = Installation::start();
+    let api = cluster.plane.api();
+    cluster.apply_templates(&template("agent").to_string());
+    cluster.add_node("node-1", "v1.29.0");
+    let asks = json!({"metadata": {"annotations": asking("agent")}});
+    let workload = |kind: &str, api_version: &str, spec: Value| {
+        let base = with(deployment(&kind.to_lowercase(), 1, &json!({}), &sound()), &asks);
+        with(base, &json!({"apiVersion": api_version, "kind": kind, "spec": spec}))
+    };
+    let batch = json!({"replicas": null, "selector": null, "template": {"spec": {"restartPolicy": "Never"}}});
+    let anywhere =
+        json!({"replicas": null, "template": {"spec": {"tolerations": [{"operator": "Exists"}]}}});
+    let legacy = json!({"selector": {"matchLabels": null, "app": "replicationcontroller"}});
+    let mut cron_job = workload("CronJob", "batch/v1", batch.clone());
+    cron_job["spec"] = json!({"schedule": "* * * * *", "jobTemplate": {"spec": cron_job["spec"]}});
+    let workloads = [
+        cron_job,
+        workload("Deployment", "apps/v1", json!({})),
+        workload("StatefulSet", "apps/v1", json!({"serviceName": "none"})),
+        workload("DaemonSet", "apps/v1", anywhere),
+        workload("ReplicaSet", "apps/v1", json!({})),
+        workload("ReplicationController", "v1", legacy),
+        workload("Job", "batch/v1", batch),
+    ];
+    cluster.apply(&json!({"apiVersion": "v1", "kind": "List", "items": workloads}), &[]).success();
+    // A missed run is made up at once, which saves waiting for the minute.
+    let missed = json!({"status": {"lastScheduleTime": (jiff::Timestamp::now() - jiff::SignedDuration::from_secs(90)).strftime("%FT%TZ").to_string()}});
+    api.patch("/apis/batch/v1/namespaces/shop/cronjobs/cronjob/status", &missed).unwrap();
+
+    for kind in workloads.iter().map(|workload| workload["kind"].as_str().unwrap()) {
+        let name = kind.to_lowercase();
+        let pod =
+            eventually(kind, || api.list(&format!("{PODS}?labelSelector=app%3D{name}")).pop());
+        assert_eq!(pod["spec"]["initContainers"][0]["args"], json!([format!("{kind}/{name}")]));
+    }
+
+    // With one old kubelet, sidecars are regular containers.
+    cluster.add_node("node-2", "v1.28.9-eks-1a2b");
+    let asks = pod("one", &asking("agent"), &sound());
+    let regular =
+        |pod: Value| (names(&pod["spec"]["containers"]) == ["app", "agent"]).then_some(());
+    eventually("regular placement", || regular(cluster.dry_run(PODS, &asks).unwrap()));
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn each_example_passes_restricted_and_a_quota_and_equals_what_inject_prints() {
+    let cluster = Installation::start();
+    let api = cluster.plane.api();
+    let examples = format!("{MANIFESTS}/examples");
+    assert_eq!(
+        cluster.plane.kubectl(&["apply", "-f", &examples]).stderr,
+        "",
+        "no example gets a warning"
+    );
+    cluster
+        .edit_namespace(&json!({"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}));
+    let hard = json!({"limits.cpu": "50", "limits.memory": "50Gi", "requests.cpu": "50", "requests.memory": "50Gi"});
+    let quotas = "/api/v1/namespaces/shop/resourcequotas";
+    api.create(quotas, &json!({"metadata": {"name": "all"}, "spec": {"hard": hard}})).unwrap();
+    eventually("the quota's status", || {
+        api.list(quotas)[0]["status"]["used"].as_object().map(drop)
+    });
+
+    for file in fs::read_dir(&examples).unwrap() {
+        let name = file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        let asks = with(
+            pod(&name, &asking(&name), &sound()),
+            &json!({"spec": {"automountServiceAccountToken": false}}),
+        );
+        let admitted = api.create(PODS, &asks).unwrap();
+        assert_eq!(names(&admitted["spec"]["initContainers"]), [&name]);
+
+        // Our own namespace is not intercepted, so there the API server only adds its defaults.
+        let args = ["inject", "--config", &examples, "-n", "shop", "-o", "json", "-"];
+        let printed: Value =
+            serde_json::from_str(&cluster.plimsoll(&args, &asks.to_string()).success()).unwrap();
+        let offline = cluster
+            .dry_run("/api/v1/namespaces/plimsoll-system/pods", &printed["items"][0])
+            .unwrap();
+        assert_eq!(admitted["spec"], offline["spec"], "{name}");
+        assert_eq!(
+            admitted["metadata"]["annotations"], offline["metadata"]["annotations"],
+            "{name}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn reinvocation_beside_another_injector_duplicates_nothing() {
+    let cluster = Installation::start();
+    cluster.apply_templates(&template("agent").to_string());
+    let always = json!({"spec": {"selector": {}, "placement": "regular", "app": null}});
+    let other = Webhook::standalone(&with(template("late"), &always).to_string(), &[]);
+    let bundle = base64::engine::general_purpose::STANDARD
+        .encode(fs::read(other.certs().join("ca.crt")).unwrap());
+    let configuration = json!({
+        "metadata": {"name": "the-other-injector"},
+        "webhooks": [{
+            "name": "other.injector.example",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "reinvocationPolicy": "IfNeeded",
+            "clientConfig": {"url": format!("https://{}/mutate", other.port), "caBundle": bundle},
+            "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+        }],
+    });
+    cluster.plane.api().create(MUTATING, &configuration).unwrap();
+
+    let spec = eventually("the other injector to be called", || {
+        let spec =
+            cluster.dry_run(PODS, &pod("web", &asking("agent"), &sound())).ok()?["spec"].take();
+        names(&spec["containers"]).contains(&"late").then_some(spec)
+    });
+    assert_eq!(names(&spec["initContainers"]), ["agent"]);
+    assert_eq!(names(&spec["containers"]), ["app", "late"]);
+    for container in spec["containers"].as_array().unwrap() {
+        assert_eq!(
+            names(&container["env"]),
+            ["SIDECAR_AGENT"],
+            "the second pass reaches the late container"
+        );
+    }
+    // The API server gives the sidecar the token, once.
+    assert_eq!(names(&spec["initContainers"][0]["volumeMounts"]), names(&spec["volumes"]));
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn a_template_is_judged_when_saved_and_a_broken_one_stops_no_other() {
+    let mut cluster = Installation::start();
+    let edit = |name, spec: Value| with(template(name), &json!({"spec": spec}));
+    let broken = edit("broken", json!({"labels": {"a": "{{ params.nope }}"}}));
+    let mistyped = with(faulty(), &json!({"livenessProbe": {"httpGet": {"port": "htpp"}}}));
+    for (template, expected) in [
+        (broken.clone(), "spec.labels.a: there is no variable params.nope"),
+        (edit("t", json!({"sidecars": [mistyped]})), "unresolved-probe-port"),
+        (edit("t", json!({"sidecar": []})), "unknown field \"spec.sidecar\""),
+    ] {
+        let denial = cluster.apply(&template, &[]).failure();
+        assert!(denial.contains(expected), "{denial}");
+    }
+    let misspelt = edit(
+        "agent",
+        json!({"sidecars": [{"name": "agent", "image": "a", "imagePullPolcy": "Always"}]}),
+    );
+    let warnings = cluster.apply(&misspelt, &[]).stderr;
+    for expected in ["did you mean \"imagePullPolicy\"", "seccompProfile", "lacks resources"] {
+        assert!(warnings.contains(expected), "{warnings}");
+    }
+
+    cluster.kill();
+    cluster.plane.api().create(TEMPLATES, &broken).unwrap();
+    cluster.run(1, &[]);
+    cluster.apply_templates(&template("agent").to_string());
+    let record = cluster.dry_run(PODS, &pod("web", &asking("agent"), &sound())).unwrap()["metadata"]["annotations"].take();
+    let hash = record["plimsoll.dev/injected"].as_str().unwrap().strip_prefix("agent@").unwrap();
+    let table = cluster.plane.kubectl(&["get", "sidecartemplates"]).success();
+    let cells: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(cells[0], ["NAME", "USABLE", "HASH", "AGE"]);
+    assert_eq!(
+        (&cells[1][..3], &cells[2][..2]),
+        (&["agent", "true", hash][..], &["broken", "false"][..])
+    );
+    let denial = cluster.apply(&deployment("web", 1, &asking("broken"), &sound()), &[]).failure();
+    assert!(
+        denial.contains("\"broken\" can't be injected: it is not usable: spec.labels.a"),
+        "{denial}"
+    );
+}
+
+#[test]
+#[ignore = "needs a control plane: run scripts/test"]
+fn a_namespace_and_a_template_that_are_a_moment_old_count() {
+    let cluster = Installation::start();
+    let api = cluster.plane.api();
+    for name in (0..10).map(|round| format!("new{round}")) {
+        api.create(
+            "/api/v1/namespaces",
+            &json!({"metadata": {"name": name, "labels": {"new": "yes"}}}),
+        )
+        .unwrap();
+        let only_there = json!({"spec": {"namespaceSelector": {"matchLabels": {"new": "yes"}}}});
+        api.create(TEMPLATES, &with(template(&name), &only_there)).unwrap();
+        let deployments = format!("/apis/apps/v1/namespaces/{name}/deployments");
+        api.create(&deployments, &deployment("web", 0, &asking(&name), &sound())).unwrap();
+    }
+    let denial =
+        cluster.dry_run(DEPLOYMENTS, &deployment("web", 0, &asking("new0"), &sound())).unwrap_err();
+    assert!(denial.message.contains("doesn't allow namespace \"shop\""), "{}", denial.message);
+}
