@@ -12,8 +12,8 @@ mod shell;
 
 // Decisions
 mod admission;
-mod explain;
 mod audit;
+mod explain;
 mod gate;
 mod inject;
 mod rotation;

@@ -5,9 +5,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod explain;
 mod audit;
 mod chart;
+mod explain;
 mod gate;
 mod harness;
 mod injection;
