@@ -11,5 +11,6 @@ mod explain;
 mod gate;
 mod harness;
 mod injection;
+mod migration;
 mod outage;
 mod rotation;
