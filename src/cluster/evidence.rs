@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use self::target::{Target, overdue_pods};
 use super::{ClusterError, Connection, Selectors, collection};
 use crate::explain::Capture;
-use crate::inject::{Catalog, Template};
+use crate::inject::Catalog;
 use crate::model::names;
 use crate::model::path::read;
 use crate::model::status::{EndpointSlice, HookConfiguration, Lease};
@@ -47,23 +47,14 @@ impl<'a> Gathered<'a> {
 
     /// All the templates. A cluster without their CRD has none.
     pub async fn templates(&mut self) -> Option<Catalog> {
-        let path = format!("/apis/{}/sidecartemplates", names::API_VERSION);
-        let documents = match self.connection.list(&path, Selectors::default()).await {
+        match self.connection.catalog().await {
             Err(ClusterError::NotFound(_)) if self.has_injected_pods() => {
                 let why = "this cluster has no SidecarTemplate resource".to_owned();
                 self.capture.unseen.insert("sidecartemplates".to_owned(), why);
-                return None;
+                None
             }
-            result => self.note("sidecartemplates", result)?,
-        };
-        let mut catalog = Catalog::default();
-        for document in &documents {
-            match Template::from_document(document) {
-                Ok(template) => catalog.insert(template.into()),
-                Err(error) => catalog.insert_broken(name(document).to_owned(), error),
-            }
+            result => self.note("sidecartemplates", result),
         }
-        Some(catalog)
     }
 
     fn has_injected_pods(&self) -> bool {

@@ -24,7 +24,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    fn insert(&mut self, template: Arc<Template>) {
+    pub fn insert(&mut self, template: Arc<Template>) {
         let spec = &template.spec;
         for container in &template.containers {
             self.by_container.entry(container.name.clone()).or_default().push(template.clone());
