@@ -1,1 +1,77 @@
+use std::sync::Arc;
 
+use serde_json::{Value, json};
+
+use super::*;
+use crate::model::path;
+
+fn snapshot(spec: &Value) -> Snapshot {
+    let mut document = json!({"metadata": {"name": "agent"}, "spec": {"sidecars": [{"name": "agent", "image": "agent"}]}});
+    json_patch::merge(&mut document["spec"], spec);
+    Snapshot {
+        catalog: Arc::new([Template::from_document(&document).unwrap()].into_iter().collect()),
+        ..Snapshot::default()
+    }
+}
+
+/// Creates a StatefulSet's pod under one snapshot, and audits it under another.
+fn audit(
+    then: &Snapshot,
+    now: Snapshot,
+    namespace_asks: &str,
+    edit: &Value,
+) -> Vec<(Vec<Drift>, bool)> {
+    let annotations = path::read(&json!({names::INJECT: namespace_asks})).unwrap();
+    let namespace = Namespace::new("shop", <_>::default(), annotations);
+    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": "1", "controller": true});
+    let mut pod = json!({
+        "metadata": {"name": "db-0", "namespace": "shop", "ownerReferences": [owner]},
+        "spec": {"containers": [{"name": "app"}]},
+    });
+    let set = json!({"metadata": {"name": "db", "namespace": "shop"}, "spec": {"template": {"spec": pod["spec"]}}});
+    let patch =
+        admission::preview(then, &Workload::from_value(Kind::Pod, &pod).unwrap(), &namespace).patch;
+    json_patch::patch(&mut pod, &patch).unwrap();
+    json_patch::merge(&mut pod, edit);
+
+    let mut audit = Audit::new(now, [namespace]);
+    audit.add_workload("1", &Workload::from_value(Kind::StatefulSet, &set).unwrap());
+    audit.add_pod(&Workload::from_value(Kind::Pod, &pod).unwrap());
+    let summary = |entry: Entry| {
+        (entry.sidecars.iter().map(|sidecar| sidecar.state).collect(), entry.restart.is_some())
+    };
+    audit.finish().workloads.into_iter().map(summary).collect()
+}
+
+#[test]
+fn what_other_webhooks_and_selector_edits_change_is_no_drift() {
+    let plain = snapshot(&json!({}));
+    let token = json!({"spec": {"initContainers": [{"name": "agent", "image": "agent", "volumeMounts": [{"name": "token"}]}]}});
+    assert_eq!(audit(&plain, snapshot(&json!({"selector": {}})), "agent", &token), []);
+    let unless_labelled =
+        json!({"matchExpressions": [{"key": "done", "operator": "DoesNotExist"}]});
+    let marking = snapshot(&json!({"selector": unless_labelled, "labels": {"done": "yes"}}));
+    assert_eq!(audit(&marking, marking.clone(), "", &json!({})), []);
+}
+
+#[test]
+fn a_record_with_no_sidecar_is_missing_and_a_renamed_container_is_stale() {
+    let plain = snapshot(&json!({}));
+    let stripped = json!({"spec": {"initContainers": null}});
+    assert_eq!(audit(&plain, plain.clone(), "agent", &stripped), [(vec![Drift::Missing], true)]);
+    let renamed = snapshot(&json!({"sidecars": [{"name": "newer", "image": "newer"}]}));
+    assert_eq!(audit(&plain, renamed, "agent", &json!({})), [(vec![Drift::Stale], true)]);
+}
+
+#[test]
+fn no_restart_is_advised_where_it_would_lose_a_sidecar_that_is_asked_for() {
+    let selecting = snapshot(&json!({"selector": {}}));
+    assert_eq!(
+        audit(&selecting, Snapshot::default(), "agent", &json!({})),
+        [(vec![Drift::Unmet], false)]
+    );
+    assert_eq!(
+        audit(&selecting, Snapshot::default(), "", &json!({})),
+        [(vec![Drift::Unwanted], true)]
+    );
+}

@@ -1,0 +1,135 @@
+//! Several templates on one pod.
+
+use super::*;
+
+fn three(more: [&str; 3]) -> Cluster {
+    let [a, b, c] = [0, 1, 2].map(|index| sidecar(["a", "b", "c"][index], more[index]));
+    Cluster::with(&[("a", &a), ("b", &b), ("c", &c)])
+}
+
+#[test]
+fn the_order_honours_before_and_after_and_not_the_request() {
+    let own = "spec: {initContainers: [{name: setup}, {name: istio-proxy, restartPolicy: Always}]}";
+    for (more, expected) in [
+        (["", "", ""], "a b c setup istio-proxy"),
+        (["after: [c]", "", ""], "b c a setup istio-proxy"),
+        (["", "", "before: [a, absent]"], "b c a setup istio-proxy"),
+        (["after: [istio-proxy]", "", ""], "b c setup istio-proxy a"),
+        (["after: [setup]", "after: [a]\nbefore: [istio-proxy]", ""], "c setup a b istio-proxy"),
+        (
+            ["initContainers: [{name: pre, image: pre}]", "before: [pre]", ""],
+            "b pre a c setup istio-proxy",
+        ),
+    ] {
+        for asks in ["a,b,c", "c,b,a"] {
+            assert_eq!(
+                three(more).inject(&pod(asks, own)).names("initContainers").join(" "),
+                expected,
+                "{more:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_regular_sidecar_leaves_room_for_those_that_must_follow_it() {
+    let cluster = three(["before: [b]", "before: [app]", ""]).version("1.27");
+    assert_eq!(cluster.inject(&pod("a,b,c", "")).names("containers"), ["a", "b", "app", "c"]);
+}
+
+#[test]
+fn a_cycle_or_an_impossible_place_names_both_sides() {
+    let cycle = three(["after: [b]", "before: [c]", "before: [b]"]);
+    cycle.refuses(&pod("a,b,c", ""), Cause::Order, &["cycle", "b before c", "c before b"]);
+    let own = "spec: {initContainers: [{name: one}, {name: two}]}";
+    three(["after: [two]\nbefore: [one]", "", ""]).refuses(
+        &pod("a", own),
+        Cause::Order,
+        &["\"one\"", "\"two\""],
+    );
+}
+
+#[test]
+fn a_clash_between_templates_names_both() {
+    let mount = |volume: &str| {
+        format!(
+            "volumes: [{{name: {volume}}}]\napp: {{volumeMounts: [{{name: {volume}, mountPath: /data}}]}}"
+        )
+    };
+    for (first, second, what) in [
+        (sidecar("same", ""), sidecar("same", ""), "container named \"same\""),
+        (
+            "volumes: [{name: v, emptyDir: {}}]".into(),
+            "volumes: [{name: v, secret: {}}]".into(),
+            "volume named \"v\"",
+        ),
+        (mount("one"), mount("two"), "mount at \"/data\""),
+    ] {
+        Cluster::with(&[("a", &first), ("b", &second)]).refuses(
+            &pod("a,b", ""),
+            Cause::Clash,
+            &["\"a\" and \"b\"", what],
+        );
+    }
+    let shared =
+        Cluster::with(&[("a", &mount("one")), ("b", &mount("one"))]).inject(&pod("a,b", ""));
+    assert_eq!(
+        (shared.names("volumes"), names(&shared.app()["volumeMounts"])),
+        (vec!["one"], vec!["one"])
+    );
+}
+
+#[test]
+fn of_two_that_clash_the_one_that_was_not_asked_for_gives_way() {
+    let cluster =
+        Cluster::with(&[("a", &sidecar("same", "selector: {}")), ("b", &sidecar("same", ""))]);
+    let injected = cluster.inject(&pod("b", ""));
+    assert!(
+        injected.pod["metadata"]["annotations"]["plimsoll.dev/injected"]
+            .as_str()
+            .unwrap()
+            .starts_with("b@")
+    );
+    assert!(injected.warnings.contains("\"a\" can't be injected"));
+}
+
+#[test]
+fn a_volume_of_the_pod_is_shared_only_if_it_has_the_same_source() {
+    let with_volume =
+        |source: &str| pod("shipper", &format!("spec: {{volumes: [{{name: logs, {source}}}]}}"));
+    assert_eq!(
+        shipper().inject(&with_volume("emptyDir: {sizeLimit: 1Gi}")).names("volumes"),
+        ["logs"]
+    );
+    let secret = with_volume("secret: {secretName: keys}");
+    shipper().refuses(&secret, Cause::Clash, &["(emptyDir)", "(secret keys)"]);
+    let yielding = Cluster::with(&[("shipper", &format!("{SHIPPER}onClash: yield"))]);
+    assert_eq!(yielding.inject(&secret).pod["spec"]["volumes"], secret["spec"]["volumes"]);
+}
+
+#[test]
+fn a_mount_needs_a_volume_which_a_claim_template_may_give() {
+    let cluster = Cluster::with(&[(
+        "a",
+        "sidecars: [{name: a, image: a, volumeMounts: [{name: data, mountPath: /d}]}]",
+    )]);
+    cluster.refuses(&pod("a", ""), Cause::Clash, &["\"data\""]);
+    let set = json!({"spec": {"template": pod("a", ""), "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}});
+    assert_eq!(cluster.validate(Kind::StatefulSet, &set, None), []);
+}
+
+#[test]
+fn what_the_app_sets_wins_and_a_mesh_proxy_is_not_the_app() {
+    let app = "{name: app, env: [{name: LOG_DIR, value: mine}], volumeMounts: [{name: own, mountPath: /logs/}]}";
+    let pod = pod(
+        "shipper",
+        &format!(
+            "metadata: {{labels: {{example.com/shipped: 'no'}}}}\nspec: {{containers: [{app}, {{name: istio-proxy}}]}}"
+        ),
+    );
+    let injected = shipper().inject(&pod).pod;
+    assert_eq!(
+        (&injected["spec"]["containers"], &injected["metadata"]["labels"]),
+        (&pod["spec"]["containers"], &pod["metadata"]["labels"])
+    );
+}

@@ -1,0 +1,102 @@
+//! Clients that are too large, too slow or too many.
+
+use std::io::Read;
+use std::net::TcpStream;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::https::head;
+use crate::support::objects::{pod, sound};
+use crate::support::wait::{DEADLINE, eventually};
+use crate::support::webhook::{BINARY, Webhook, review};
+
+const MIB: usize = 1024 * 1024;
+
+fn padded(size: usize) -> Vec<u8> {
+    let mut body = review(&pod("p", &json!({}), &sound())).to_string().into_bytes();
+    body.resize(size, b' ');
+    body
+}
+
+fn assert_answers(webhook: &Webhook) {
+    assert_eq!(webhook.connect().post("/validate", &padded(2_000)).unwrap().status, 200);
+}
+
+#[test]
+fn a_body_over_the_limit_gets_a_413_however_it_is_sent() {
+    let webhook = Webhook::standalone("", &[]);
+    assert_eq!(webhook.connect().post("/validate", &padded(8 * MIB)).unwrap().status, 200);
+    let over = padded(8 * MIB + 1);
+    let chunked =
+        format!("POST /mutate HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{:x}\r\n", over.len());
+    for reply in [
+        webhook.connect().post("/validate", &over),
+        webhook.connect().send(head("/mutate", 100 * MIB).as_bytes()),
+        webhook.connect().send(&[chunked.as_bytes(), &over, b"\r\n0\r\n\r\n"].concat()),
+    ] {
+        let reply = reply.unwrap();
+        assert!(reply.status == 413 && reply.body.contains("8388608 bytes"), "{reply:?}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_answered() {
+    let webhook = Webhook::standalone("", &[]);
+    let nested = "[".repeat(200_000) + &"]".repeat(200_000);
+    for (api_version, kind) in [("v1", "Pod"), ("plimsoll.dev/v1", "SidecarTemplate")] {
+        let review =
+            review(&json!({"apiVersion": api_version, "kind": kind, "spec": {"deep": "HERE"}}));
+        let body = review.to_string().replace("\"HERE\"", &nested);
+        assert_eq!(webhook.connect().post("/validate", body.as_bytes()).unwrap().status, 200);
+    }
+    assert_eq!(webhook.connect().post("/validate", nested.as_bytes()).unwrap().status, 400);
+}
+
+#[test]
+fn large_bodies_wait_their_turn_and_ordinary_ones_do_not() {
+    let webhook = Webhook::standalone(
+        "",
+        &["--max-body-size=1Mi", "--max-bytes-in-flight=1Mi", "--read-timeout=1h"],
+    );
+    let (body, mut stalled) = (padded(MIB), webhook.connect());
+    stalled.write(&[head("/validate", MIB).as_bytes(), &body[..MIB / 2]].concat()).unwrap();
+    std::thread::scope(|scope| {
+        let waiting = [(); 4]
+            .map(|()| scope.spawn(|| webhook.connect().post("/validate", &body).unwrap().status));
+        assert_answers(&webhook);
+        assert_eq!(stalled.send(&body[MIB / 2..]).unwrap().status, 200);
+        assert_eq!(waiting.map(|thread| thread.join().unwrap()), [200; 4]);
+    });
+}
+
+#[test]
+fn a_client_that_stalls_at_any_stage_is_dropped() {
+    let webhook = Webhook::standalone("", &["--read-timeout=3s"]);
+    let mut silent = TcpStream::connect(webhook.port.address()).unwrap();
+    silent.set_read_timeout(Some(DEADLINE)).unwrap();
+    let (mut in_headers, mut in_body) = (webhook.connect(), webhook.connect());
+    in_headers.write(b"POST /mutate HTTP/1.1\r\n").unwrap();
+    assert_eq!(in_body.send(head("/mutate", 10).as_bytes()).unwrap().status, 408);
+    assert_eq!(silent.read(&mut [0]).unwrap(), 0);
+    eventually("every connection to close", || {
+        (webhook.metric("plimsoll_connections") == 0).then_some(())
+    });
+}
+
+#[test]
+fn silent_connections_make_way_when_places_or_descriptors_run_out() {
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "ulimit -n 40 && exec \"$0\" \"$@\"", BINARY]);
+    for webhook in [
+        Webhook::standalone("", &["--max-connections=20", "--read-timeout=1h"]),
+        Webhook::standalone_by(limited, "", &["--read-timeout=1h"]),
+    ] {
+        let mut in_use = webhook.connect();
+        in_use.post("/validate", &padded(2_000)).unwrap();
+        let _silent: Vec<_> =
+            (0..60).map(|_| TcpStream::connect(webhook.port.address()).unwrap()).collect();
+        assert_answers(&webhook);
+        assert_eq!(in_use.post("/validate", &padded(2_000)).unwrap().status, 200);
+    }
+}

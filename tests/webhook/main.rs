@@ -1,0 +1,14 @@
+//! `plimsoll serve --standalone`, as a process on loopback.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "helpers of tests")]
+
+#[path = "../support/cases.rs"]
+mod cases;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod lifecycle;
+mod limits;
+mod reviews;
+mod tls;
