@@ -14,7 +14,7 @@ use super::{Exit, note, print};
 use crate::admission::{self, Snapshot};
 use crate::manifest::{self, Output};
 use crate::model::namespace::Namespace;
-use crate::model::path::FieldPath;
+use crate::model::path::{FieldError, FieldPath};
 use crate::model::text::printable;
 use crate::model::workload::Workload;
 
@@ -58,7 +58,12 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (mut objects, mut targets) = (Vec::new(), Vec::new());
     each_document(&args.paths, |source, document| {
         let workload = namespaces.take(&document).and_then(|_| document.workload());
-        if let Some(workload) = workload.map_err(|error| source.invalid(&document, &error))? {
+        let workload = workload.map_err(|error| source.invalid(&document, &error))?;
+        if let Some((workload, slips)) = workload {
+            for slip in slips {
+                let slip = FieldError::new(slip.path, slip.message);
+                note(&format!("warning: {}", source.invalid(&document, &slip)));
+            }
             let line = document.locate(&FieldPath::default()).line;
             let name = workload.metadata().display_name();
             let label = format!("{}:{line}: {} {name}", source.name, workload.kind);

@@ -36,7 +36,7 @@ pub fn yaml(bytes: &[u8]) {
 }
 
 fn judge(document: &Document) -> Vec<Finding> {
-    let Ok(Some((workload, mut findings))) = document.workload_with_slips() else {
+    let Ok(Some((workload, mut findings))) = document.workload() else {
         return Vec::new();
     };
     let (snapshot, namespace) = (Snapshot::default(), Namespace::named("default"));

@@ -19,13 +19,10 @@ const MAX_MISTYPED: usize = 64;
 impl Document<'_> {
     /// `None` for any other kind of document. What is plainly meant as a workload, and is not
     /// one, is an error: passing it over would look like approval.
-    pub fn workload(&self) -> Result<Option<Workload>, FieldError> {
-        self.read_workload(&self.value)
-    }
-
+    ///
     /// Reads past a scalar of the wrong type outside the probes, such as a placeholder for a
     /// port's number, and warns of it. The probes can still be judged.
-    pub fn workload_with_slips(&self) -> Result<Option<(Workload, Vec<Finding>)>, FieldError> {
+    pub fn workload(&self) -> Result<Option<(Workload, Vec<Finding>)>, FieldError> {
         let (mut object, mut slips) = (Cow::Borrowed(&self.value), Vec::new());
         loop {
             match self.read_workload(&object) {

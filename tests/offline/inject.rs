@@ -98,6 +98,14 @@ fn a_refused_pod_is_printed_as_it_was() {
 }
 
 #[test]
+fn a_placeholder_of_the_wrong_type_is_kept_with_a_warning() {
+    let input = INPUT.replace("futureField: {kept: true}", "hostNetwork: $HOST");
+    let output = folder().pipe(&input, "inject --config templates.yaml -", 0);
+    assert_has(&output.stdout, &["hostNetwork: $HOST", "name: shipper"]);
+    assert_has(&output.stderr, &["warning: <stdin>:16: ", "is not true or false"]);
+}
+
+#[test]
 fn bad_input_prints_no_document() {
     let output = folder().pipe(&format!("{INPUT}---\n{{"), "inject --config templates.yaml -", 2);
     assert_has(&output.stderr, &["<stdin>:24: invalid YAML"]);

@@ -95,7 +95,7 @@ impl Judge<'_> {
         if input.is_patch {
             return Ok(Judgement::Patch);
         }
-        let Some((workload, mut slips)) = document.workload_with_slips()? else {
+        let Some((workload, mut slips)) = document.workload()? else {
             return self.judge_other(document);
         };
         slips.extend(misspelt::find(workload.kind, object));
