@@ -43,7 +43,9 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let report = block_on(async {
         let connection = args.kube.connect().await?;
         let (mut snapshot, unseen) = connection.snapshot().await?;
-        unseen.iter().for_each(|what| note(&format!("warning: {what}")));
+        for what in unseen {
+            note(&format!("warning: {what}"));
+        }
         if !args.config.config.is_empty() {
             snapshot.catalog = Arc::new(proposed.templates.into_iter().collect());
         }

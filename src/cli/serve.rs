@@ -135,7 +135,7 @@ async fn join_cluster(
             serving: serving.clone(),
             metrics: metrics.clone(),
         };
-        spawn(essential, "certificate rotation", async move { keeper.run().await });
+        spawn(essential, "certificate rotation", async move { Box::pin(keeper.run()).await });
     }
     Ok(source)
 }

@@ -69,6 +69,7 @@ impl Container {
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, rename_all = "camelCase", expecting = "a port")]
+#[expect(clippy::struct_field_names, reason = "the names are Kubernetes' own")]
 pub struct ContainerPort {
     #[serde(deserialize_with = "nullable")]
     pub name: String,

@@ -16,7 +16,7 @@ fn is_refused(cluster: &Installation, collection: &str, object: &Value) -> bool 
     let refusal = cluster.dry_run(collection, object).err();
     refusal
         .inspect(|error| {
-            assert!(error.message.contains("failed calling webhook"), "{}", error.message)
+            assert!(error.message.contains("failed calling webhook"), "{}", error.message);
         })
         .is_some()
 }
@@ -139,8 +139,8 @@ fn with_the_api_server_away_it_answers_from_its_last_snapshot() {
     });
     assert!(replica.is_ready());
 
-    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-1", "uid": "unseen", "controller": true});
-    let owned = with(asks, &json!({"metadata": {"ownerReferences": [owner]}}));
+    let reference = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-1", "uid": "unseen", "controller": true});
+    let owned = with(asks, &json!({"metadata": {"ownerReferences": [reference]}}));
     let response = client.review("/mutate", &review(&owned));
     assert_eq!(names(&patched(&owned, &response)["spec"]["initContainers"]), ["agent"]);
     assert!(response["warnings"][0].as_str().unwrap().contains("can't be looked up"));

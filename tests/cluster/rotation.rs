@@ -38,10 +38,11 @@ impl Stream {
             thread::spawn(move || {
                 while !tally.stop.load(Relaxed) {
                     match api.create(PODS, &asks) {
-                        Ok(pod) if names(&pod["spec"]["initContainers"]) == ["agent"] => {
-                            drop(tally.injected.fetch_add(1, Relaxed))
+                        Ok(pod) => {
+                            let has_sidecar = names(&pod["spec"]["initContainers"]) == ["agent"];
+                            if has_sidecar { &tally.injected } else { &tally.uninjected }
+                                .fetch_add(1, Relaxed);
                         }
-                        Ok(_) => drop(tally.uninjected.fetch_add(1, Relaxed)),
                         Err(error) => tally.failures.lock().unwrap().push(error.message),
                     }
                     thread::sleep(Duration::from_millis(60));
@@ -74,11 +75,6 @@ impl Drop for Stream {
     fn drop(&mut self) {
         self.0.stop.store(true, Relaxed);
         self.1.drain(..).for_each(|writer| drop(writer.join()));
-        println!(
-            "{} pods created, {} creations failed",
-            self.0.injected.load(Relaxed),
-            self.failures().len()
-        );
     }
 }
 
@@ -117,6 +113,7 @@ fn rotations_and_graceful_restarts_fail_no_pod() {
     wait_for_a_new_authority(&api);
     stream.wait_until_steady();
     assert_eq!(stream.failures(), [] as [String; 0]);
+    println!("{} pods were created", stream.0.injected.load(Relaxed));
 
     let versions = secrets.objects("MODIFIED");
     let distinct = |key: &str| {

@@ -77,8 +77,8 @@ fn audit_annotations_and_metrics_record_injections_findings_and_waivers() {
         denial["auditAnnotations"],
         json!({"findings": "deny liveness-without-readiness/app"})
     );
-    let waiver = json!({"plimsoll.dev/waive": "liveness-without-readiness"});
-    let waived = client.review("/validate", &review(&pod("p", &waiver, &faulty())));
+    let excuse = json!({"plimsoll.dev/waive": "liveness-without-readiness"});
+    let waived = client.review("/validate", &review(&pod("p", &excuse, &faulty())));
     assert_eq!(
         (&waived["allowed"], &waived["auditAnnotations"]),
         (&json!(true), &json!({"waived": "liveness-without-readiness/app"}))

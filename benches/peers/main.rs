@@ -1,0 +1,39 @@
+//! Plimsoll beside its peers, on loopback. `scripts/bench` runs it; `docs/performance.md` has the
+//! method. Every answer is checked before anything is timed.
+
+#![allow(clippy::cast_precision_loss, clippy::print_stdout, reason = "it prints ratios")]
+#![allow(
+    clippy::expect_used,
+    clippy::panic,
+    clippy::unwrap_used,
+    reason = "a wrong answer ends the run"
+)]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod check;
+mod cluster;
+mod measure;
+mod reviews;
+mod servers;
+mod stress;
+
+fn main() {
+    let parts: [(&str, fn()); 5] = [
+        ("reviews", reviews::run),
+        ("stress", stress::run),
+        ("check", check::run),
+        ("creation", cluster::creation),
+        ("scale", cluster::scale),
+    ];
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let names = parts.map(|(name, _)| name);
+    assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    println!("| Work | Plimsoll | Against | Ratio | Target | |\n|---|--:|--:|--:|--:|---|");
+    for (name, run) in parts {
+        if chosen.is_empty() || chosen.iter().any(|one| one == name) {
+            run();
+        }
+    }
+}
