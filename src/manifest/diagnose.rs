@@ -16,9 +16,12 @@ pub fn improve(chunk: Chunk, error: Error) -> Error {
     // The parser often stumbles a line after the fault.
     let mut near = lines().filter(|(at, _)| at + 1 >= error.line);
     let hint = near.find_map(|(at, line)| Some((at, hint(line.trim_ascii_start())?)));
-    hint.map_or(error.clone(), |(at, hint)| {
-        Error::new(error.line, format!("{}; line {at} has {hint}", error.cause))
-    })
+    match hint {
+        Some((at, hint)) => {
+            Error::new(error.line, format!("{}; line {at} has {hint}", error.cause))
+        }
+        None => error,
+    }
 }
 
 /// Whether a line has a template's `{{` where YAML expects a key or a value. One that follows
