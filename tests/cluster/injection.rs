@@ -184,6 +184,8 @@ fn each_example_passes_restricted_and_a_quota_and_equals_what_inject_prints() {
 fn reinvocation_beside_another_injector_duplicates_nothing() {
     let cluster = Installation::start();
     cluster.apply_templates(&template("agent").to_string());
+    // The other injector is a Plimsoll too. It would refuse a pod's request, and sees no namespace's.
+    cluster.edit_namespace(&json!({"annotations": asking("agent")}));
     let always = json!({"spec": {"selector": {}, "placement": "regular", "app": null}});
     let other = Webhook::standalone(&with(template("late"), &always).to_string(), &[]);
     let bundle = base64::engine::general_purpose::STANDARD
@@ -203,7 +205,7 @@ fn reinvocation_beside_another_injector_duplicates_nothing() {
 
     let spec = eventually("the other injector to be called", || {
         let spec =
-            cluster.dry_run(PODS, &pod("web", &asking("agent"), &sound())).ok()?["spec"].take();
+            cluster.dry_run(PODS, &pod("web", &json!({}), &sound())).ok()?["spec"].take();
         names(&spec["containers"]).contains(&"late").then_some(spec)
     });
     assert_eq!(names(&spec["initContainers"]), ["agent"]);
