@@ -1,4 +1,4 @@
-//! Entry points for the targets in `fuzz/`. They exist only in a fuzzing build.
+//! Entry points for the targets in `.fuzz/`. They exist only in a fuzzing build.
 
 use crate::gate;
 pub use crate::manifest::fuzz::yaml;

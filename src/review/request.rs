@@ -1,5 +1,7 @@
 //! What the API server asks.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -7,6 +9,7 @@ use serde_json::value::RawValue;
 use super::API_VERSION;
 use crate::model::lenient::nullable;
 use crate::model::path::{self, FieldError, FieldPath};
+use crate::model::pod::Pod;
 use crate::model::text::{quoted, truncated};
 use crate::model::user::UserInfo;
 use crate::model::workload::{Kind, Workload};
@@ -17,34 +20,38 @@ const MAX_DOCUMENT: usize = 512 * 1024;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an AdmissionReview")]
-struct Review<'a> {
+struct Review<'a, O> {
     api_version: Option<String>,
     #[serde(borrow)]
-    request: Option<Request<'a>>,
+    request: Option<Request<'a, O>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", expecting = "a request")]
-pub struct Request<'a> {
-    #[serde(deserialize_with = "nullable")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a request")]
+pub struct Request<'a, O = Object<'a>> {
+    #[serde(default, deserialize_with = "nullable")]
     pub uid: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     kind: GroupKind,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     sub_resource: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub namespace: String,
     /// Empty where the name is yet to be generated.
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub name: String,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub operation: Operation,
-    #[serde(deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "nullable")]
     pub user_info: UserInfo,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
+    object: Option<O>,
     #[serde(borrow)]
     old_object: Option<&'a RawValue>,
+}
+
+pub enum Object<'a> {
+    Pod(Box<Workload>),
+    Unread(&'a RawValue),
 }
 
 #[derive(Default, Deserialize)]
@@ -74,16 +81,60 @@ pub enum Target {
     Policy,
 }
 
+impl<'a, O> Review<'a, O> {
+    fn open(self, wrap: impl Fn(O) -> Object<'a>) -> Result<Request<'a>, String> {
+        if let Some(version) = self.api_version.filter(|version| version != API_VERSION) {
+            return Err(format!("apiVersion is {}, not {API_VERSION}", quoted(&version)));
+        }
+        let Request {
+            uid,
+            kind,
+            sub_resource,
+            namespace,
+            name,
+            operation,
+            user_info,
+            object,
+            old_object,
+        } = self.request.ok_or("the AdmissionReview has no request")?;
+        if uid.is_empty() {
+            return Err("the AdmissionReview's request has no uid".to_owned());
+        }
+        let object = object.map(wrap);
+        Ok(Request {
+            uid,
+            kind,
+            sub_resource,
+            namespace,
+            name,
+            operation,
+            user_info,
+            object,
+            old_object,
+        })
+    }
+}
+
 impl<'a> Request<'a> {
-    /// Reads the envelope. The objects in it are read only when they are asked for.
+    /// An object that can't be read is no error here, since its reply needs the request's uid.
     pub fn parse(body: &'a [u8]) -> Result<Self, String> {
         let text =
             str::from_utf8(body).map_err(|error| format!("the body is not UTF-8: {error}"))?;
-        let review: Review = serde_json::from_str(text).map_err(|error| {
+        // Most reviews are of a pod, and an API server says so near the start. Reading those in
+        // one pass saves a quarter of a request's cost. Any surprise takes the long way.
+        let start = &text[..text.floor_char_boundary(256)];
+        if start.contains(r#""kind":"Pod""#)
+            && let Ok(review) = serde_json::from_str::<Review<Pod>>(text)
+            && let request = review.open(|pod| Object::Pod(Box::new(pod.into())))?
+            && request.target() == Some(Target::Workload(Kind::Pod))
+        {
+            return Ok(request);
+        }
+        let review: Review<&RawValue> = serde_json::from_str(text).map_err(|error| {
             // A type error quotes the value, which may be a secret, or very long.
             let (line, column) = (error.line(), error.column());
             if error.is_data() {
-                let error = path::read_json::<Review>(text).err().map(|error| error.path);
+                let error = path::read_json::<Review<&RawValue>>(text).err().map(|error| error.path);
                 let field = error.unwrap_or_default().to_string();
                 let field = if field.is_empty() { "the top level" } else { &truncated(&field, 100) };
                 format!("the body is not an AdmissionReview: {field} (line {line} column {column}) is wrong")
@@ -91,14 +142,7 @@ impl<'a> Request<'a> {
                 format!("the body is not valid JSON: {error}")
             }
         })?;
-        if let Some(version) = review.api_version.filter(|version| version != API_VERSION) {
-            return Err(format!("apiVersion is {}, not {API_VERSION}", quoted(&version)));
-        }
-        let request = review.request.ok_or("the AdmissionReview has no request")?;
-        if request.uid.is_empty() {
-            return Err("the AdmissionReview's request has no uid".to_owned());
-        }
-        Ok(request)
+        review.open(Object::Unread)
     }
 
     /// `None` for all that we let pass untouched: other kinds, subresources and deletions.
@@ -117,8 +161,15 @@ impl<'a> Request<'a> {
         }
     }
 
-    pub fn workload(&self, kind: Kind) -> Result<Workload, FieldError> {
-        Workload::from_json(kind, present(self.object)?)
+    pub fn workload(&self, kind: Kind) -> Result<Cow<'_, Workload>, FieldError> {
+        match &self.object {
+            Some(Object::Pod(pod)) => Ok(Cow::Borrowed(pod)),
+            _ => Workload::from_json(kind, present(self.unread())?).map(Cow::Owned),
+        }
+    }
+
+    fn unread(&self) -> Option<&RawValue> {
+        if let Some(Object::Unread(json)) = self.object { Some(json) } else { None }
     }
 
     pub fn old_workload(&self, kind: Kind) -> Option<Result<Workload, FieldError>> {
@@ -127,7 +178,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn document(&self) -> Result<Value, FieldError> {
-        document(self.object)
+        document(self.unread())
     }
 
     pub fn old_document(&self) -> Option<Value> {

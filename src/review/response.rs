@@ -6,6 +6,7 @@ use std::fmt::Write;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::API_VERSION;
 use crate::gate::Verdict;
@@ -28,7 +29,8 @@ pub struct Response {
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
+    /// Base64 in quotes. It needs no escaping, and looking for some would cost more than making it.
+    patch: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -73,7 +75,8 @@ impl Response {
         }
         let mut response = Self::allow();
         if !outcome.patch.is_empty() {
-            response.patch = Some(STANDARD.encode(serde_json::to_vec(&outcome.patch)?));
+            let encoded = STANDARD.encode(serde_json::to_vec(&outcome.patch)?);
+            response.patch = Some(RawValue::from_string(["\"", &encoded, "\""].concat())?);
             response.patch_type = Some("JSONPatch");
             response
                 .audit("injected", outcome.injected.iter().map(|t| [&*t.name, &t.hash].join("@")));
@@ -150,7 +153,8 @@ impl Response {
             response: &'a Response,
         }
         uid.clone_into(&mut self.uid);
-        let mut json = Vec::with_capacity(512 + self.patch.as_ref().map_or(0, String::len));
+        let mut json =
+            Vec::with_capacity(512 + self.patch.as_ref().map_or(0, |patch| patch.get().len()));
         let review = Review { api_version: API_VERSION, kind: "AdmissionReview", response: &self };
         serde_json::to_writer(&mut json, &review)?;
         Ok(json)

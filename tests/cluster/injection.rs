@@ -204,8 +204,7 @@ fn reinvocation_beside_another_injector_duplicates_nothing() {
     cluster.plane.api().create(MUTATING, &configuration).unwrap();
 
     let spec = eventually("the other injector to be called", || {
-        let spec =
-            cluster.dry_run(PODS, &pod("web", &json!({}), &sound())).ok()?["spec"].take();
+        let spec = cluster.dry_run(PODS, &pod("web", &json!({}), &sound())).ok()?["spec"].take();
         names(&spec["containers"]).contains(&"late").then_some(spec)
     });
     assert_eq!(names(&spec["initContainers"]), ["agent"]);
