@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::gate::{self, Policy, Verdict};
-use crate::inject::{self, Catalog, Outcome, Subject, Template, Unmet};
+use crate::inject::{self, Catalog, Cause, Outcome, Subject, Template, Unmet};
 use crate::model::finding::{Action, Finding};
 use crate::model::namespace::Namespace;
 use crate::model::owner::Owner;
@@ -76,6 +76,23 @@ pub fn preview<'a>(
     mutate(snapshot, &workload.pod, &Owner::of(workload), namespace)
 }
 
+/// [`preview`] for a verdict alone. A template may read a label that only the controller will add,
+/// so made-up values stand in for those, and the patch is not for use.
+pub fn foresee<'a>(
+    snapshot: &'a Snapshot,
+    workload: &Workload,
+    namespace: &Namespace,
+) -> Outcome<'a> {
+    let outcome = preview(snapshot, workload, namespace);
+    if outcome.refusal.iter().chain(&outcome.unmet).all(|unmet| unmet.cause != Cause::Rendering) {
+        return outcome;
+    }
+    let mut labelled = workload.clone();
+    let added = workload.kind.controller_labels().iter().map(|key| (*key, "1"));
+    labelled.pod.metadata.labels = added.chain(workload.pod.metadata.labels.iter()).collect();
+    preview(snapshot, &labelled, namespace)
+}
+
 /// Each template's name, and why an object's pods would or wouldn't get it.
 pub fn reasons<'a>(
     snapshot: &'a Snapshot,
@@ -105,9 +122,9 @@ pub fn validate(snapshot: &Snapshot, change: Change) -> (Verdict, Option<Unmet>)
         return (verdict, None);
     }
     // Whoever applies a workload never sees what `/mutate` tells its controller, so say it now.
-    let outcome = preview(snapshot, workload, namespace);
+    let outcome = foresee(snapshot, workload, namespace);
     let denies = outcome.refusal.is_some()
-        && old.is_none_or(|old| preview(snapshot, old, namespace).refusal != outcome.refusal)
+        && old.is_none_or(|old| foresee(snapshot, old, namespace).refusal != outcome.refusal)
         && !user.is_some_and(|user| snapshot.policy.exempts("", Some(user)));
     let action = if denies { Action::Deny } else { Action::Warn };
     verdict.findings.extend(injection_findings(workload.kind, &outcome, action));
@@ -140,7 +157,7 @@ pub fn check(
 ) -> Verdict {
     let has_templates = snapshot.catalog.iter().next().is_some();
     let outcome =
-        if has_templates { preview(snapshot, workload, namespace) } else { Outcome::default() };
+        if has_templates { foresee(snapshot, workload, namespace) } else { Outcome::default() };
     // A cluster judges a Pod after injection, and a workload as it is.
     let injected = (workload.kind == Kind::Pod && !outcome.patch.is_empty()).then(|| {
         let mut object = object.clone();

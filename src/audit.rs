@@ -36,8 +36,8 @@ struct Row {
     denials: Vec<Denial>,
     stranded: Option<String>,
     drift: BTreeMap<(String, Drift, Option<String>), Vec<String>>,
-    /// Its pod template holds the output of `plimsoll inject`, which a restart would not renew.
-    pre_injected: bool,
+    /// Whether `kubectl rollout restart` would give it pods that are injected anew.
+    restarts: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -97,7 +97,8 @@ impl Audit {
         }
     }
 
-    pub fn add_workload(&mut self, uid: &str, workload: &Workload) {
+    /// `rolls` is false for one that is paused, or replaces its pods only when they are deleted.
+    pub fn add_workload(&mut self, uid: &str, workload: &Workload, rolls: bool) {
         let own = workload.metadata();
         self.owners.insert(uid.to_owned(), Owner::essence(own));
         let made_by_another = own.controller().is_some_and(|owner| Kind::of_owner(owner).is_some());
@@ -105,11 +106,14 @@ impl Audit {
             return;
         }
         let namespace = self.namespace(&own.namespace);
-        let stranded = admission::preview(&self.snapshot, workload, &namespace).refusal;
+        let stranded = admission::foresee(&self.snapshot, workload, &namespace).refusal;
         let row = Row {
             denials: self.denials(workload, namespace),
             stranded: stranded.map(|unmet| unmet.to_string()),
-            pre_injected: record::entries(&workload.pod).next().is_some(),
+            // A pod template that holds the output of `plimsoll inject` keeps its old sidecars.
+            restarts: rolls
+                && matches!(workload.kind, Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet)
+                && record::entries(&workload.pod).next().is_none(),
             ..Row::default()
         };
         // A ReplicaSet of another project's kind is reported under that kind, through its pods.
@@ -162,8 +166,7 @@ impl Audit {
             let mends = !sidecars.is_empty()
                 && sidecars.iter().all(|sidecar| sidecar.state != Drift::Unmet)
                 && row.stranded.is_none()
-                && !row.pre_injected
-                && matches!(identity.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet");
+                && row.restarts;
             let Identity { namespace, kind, name } = &identity;
             let restart = mends.then(|| {
                 format!("kubectl rollout restart {}/{name} -n {namespace}", kind.to_lowercase())

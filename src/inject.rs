@@ -4,6 +4,7 @@
 //! fit, and `patch` writes them. The same input gives the same bytes, and a second pass gives an
 //! empty patch.
 
+mod accepted;
 mod body;
 mod budget;
 mod catalog;

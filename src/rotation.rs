@@ -79,6 +79,19 @@ pub enum Step {
     },
 }
 
+impl Step {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NewAuthority => "new-ca",
+            Self::NewLeaf => "new-certificate",
+            Self::Publish => "publish",
+            Self::Overlap { .. } => "overlap",
+            Self::DropOld => "drop-old-ca",
+            Self::Wait { .. } => "wait",
+        }
+    }
+}
+
 /// `state` is `None` where the Secret is missing or unusable.
 pub fn next(state: Option<State>, lifetimes: Lifetimes, now: Timestamp) -> Step {
     let Some(state) = state.filter(|state| now < state.authority.renewal()) else {

@@ -35,7 +35,7 @@ fn audit(
     json_patch::merge(&mut pod, edit);
 
     let mut audit = Audit::new(now, [namespace]);
-    audit.add_workload("1", &Workload::from_value(Kind::StatefulSet, &set).unwrap());
+    audit.add_workload("1", &Workload::from_value(Kind::StatefulSet, &set).unwrap(), true);
     audit.add_pod(&Workload::from_value(Kind::Pod, &pod).unwrap());
     let summary = |entry: Entry| {
         (entry.sidecars.iter().map(|sidecar| sidecar.state).collect(), entry.restart.is_some())

@@ -115,7 +115,11 @@ fn add(audit: &mut Audit, kind: Kind, object: &Value) -> bool {
     match Workload::from_value(kind, object) {
         _ if is_over => {}
         Ok(pod) if kind == Kind::Pod => audit.add_pod(&pod),
-        Ok(workload) => audit.add_workload(text("uid"), &workload),
+        Ok(workload) => {
+            let spec = &object["spec"];
+            let rolls = spec["paused"] != true && spec["updateStrategy"]["type"] != "OnDelete";
+            audit.add_workload(text("uid"), &workload, rolls);
+        }
         Err(error) => {
             note(&format!("error: {kind} {}/{}: {error}", text("namespace"), text("name")));
             return false;

@@ -47,7 +47,7 @@ impl ConfigArgs {
             catalog: Arc::new(loader.templates.into_iter().collect()),
             policy: Arc::new(loader.policy.unwrap_or_default()),
             version: self.kube_version.map(Into::into).unwrap_or_default(),
-            ..Snapshot::default()
+            excluded: [names::DEFAULT_NAMESPACE.to_owned()].into(),
         };
         Ok((snapshot, loader.namespaces))
     }

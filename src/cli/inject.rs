@@ -12,7 +12,9 @@ use super::config::ConfigArgs;
 use super::input::each_document;
 use super::{Exit, note, print};
 use crate::admission::{self, Snapshot};
+use crate::inject;
 use crate::manifest::{self, Output};
+use crate::model::finding::Action;
 use crate::model::namespace::Namespace;
 use crate::model::path::{FieldError, FieldPath};
 use crate::model::text::printable;
@@ -53,6 +55,16 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let (snapshot, mut namespaces) = args.config.load_with_namespaces()?;
     if snapshot.catalog.iter().next().is_none() {
         note("warning: there is nothing to inject; give SidecarTemplates with --config");
+    }
+    for template in snapshot.catalog.iter() {
+        let findings = inject::lint(template, snapshot.version, &snapshot.policy);
+        for denial in findings.iter().filter(|finding| finding.action == Action::Deny) {
+            let (name, rule) = (&template.name, denial.rule);
+            note(&format!(
+                "warning: a cluster would deny SidecarTemplate {name}: {rule}: {}",
+                denial.message
+            ));
+        }
     }
     // All is read before anything is printed, so that `kubectl apply` never gets half the input.
     let (mut objects, mut targets) = (Vec::new(), Vec::new());

@@ -80,7 +80,7 @@ async fn serve(args: &Args) -> anyhow::Result<()> {
     // The API server learns that we are leaving only some time after the kubelet tells us.
     let delay =
         args.shutdown_delay.unwrap_or(Duration::from_secs(if args.standalone { 0 } else { 5 }));
-    tracing::info!(?delay, "shutting down after a delay");
+    tracing::info!(delay_seconds = delay.as_secs_f64(), "shutting down");
     server.leaving.cancel();
     let drain = pin!(async {
         tokio::time::sleep(delay).await;

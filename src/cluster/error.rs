@@ -51,7 +51,12 @@ pub(super) fn root_cause(mut error: &dyn Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    first_line(&error.to_string())
+    match first_line(&error.to_string()) {
+        cause if cause.contains("CaUsedAsEndEntity") => {
+            "it serves a CA's certificate as its own; give it one without CA:TRUE".to_owned()
+        }
+        cause => cause,
+    }
 }
 
 fn first_line(text: &str) -> String {

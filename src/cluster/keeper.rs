@@ -134,7 +134,7 @@ impl Keeper {
         };
         new.write(&mut data);
         reading.write_secret(&self.connection, &self.names, data).await?;
-        tracing::info!(?step, "wrote the certificate Secret");
+        tracing::info!(step = step.name(), "wrote the certificate Secret");
         Ok(now)
     }
 

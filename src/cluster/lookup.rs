@@ -27,7 +27,7 @@ impl Mirror {
         if let Some(namespace) = self.namespaces.read().get(name) {
             return Ok(namespace.clone());
         }
-        let found = self.fetch(resources::NAMESPACES, None, name, deadline).await?;
+        let found = Box::pin(self.fetch(resources::NAMESPACES, None, name, deadline)).await?;
         Ok(found.map_or_else(
             || Namespace::named(name).into(),
             |found| mirror::namespace(found.metadata),
@@ -59,8 +59,13 @@ impl Mirror {
                 Ok(owner) => return Ok(owner),
                 Err(unknown) => unknown,
             };
-            let found =
-                self.fetch(Resource::of(kind), Some(namespace), &reference.name, deadline).await?;
+            let found = Box::pin(self.fetch(
+                Resource::of(kind),
+                Some(namespace),
+                &reference.name,
+                deadline,
+            ))
+            .await?;
             let found = found.filter(|found| found.head.uid.as_ref() == Some(&reference.uid));
             fetched.push((reference, found.map(|found| Arc::new(Owner::essence(&found.metadata)))));
         }
@@ -69,7 +74,10 @@ impl Mirror {
     /// Whether a template that a snapshot lacked is there now. One `kubectl apply` may create a
     /// template and, a millisecond later, a workload that asks for it.
     pub async fn template_arrives(&self, name: &str, deadline: Instant) -> bool {
-        if !matches!(self.fetch(resources::TEMPLATES, None, name, deadline).await, Ok(Some(_))) {
+        if !matches!(
+            Box::pin(self.fetch(resources::TEMPLATES, None, name, deadline)).await,
+            Ok(Some(_))
+        ) {
             return false;
         }
         while Instant::now() < deadline {

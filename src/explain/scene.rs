@@ -37,6 +37,11 @@ impl From<&Event> for Sighting {
 }
 
 impl<'a> Scene<'a> {
+    /// Whether a resource, by its plural name, was forbidden or failed to load.
+    pub fn could_not_see(&self, resource: &str) -> bool {
+        self.evidence.capture.unseen.contains_key(resource)
+    }
+
     pub fn new(evidence: &'a Evidence, snapshot: &'a Snapshot, now: Time) -> Self {
         let meta = &snapshot.live.metadata;
         let named = evidence.events.get(&meta.name).into_iter().flatten();

@@ -65,7 +65,11 @@ fn running(scene: &Scene, members: &[Member]) -> &'static str {
     let any = |state| members.iter().any(|it| it.gates_the_pod() && it.state == state);
     // A batch pod with a finished container is never Ready again, and nothing is wrong with it.
     let is_finishing = scene.pod().spec.is_batch() && any(State::Succeeded);
-    if any(State::Failed) {
+    // Once the app has succeeded the kubelet stops the sidecars, and their exit codes say nothing.
+    let mut app = members.iter().filter(|it| it.gates_the_pod() && it.role != Role::Sidecar);
+    if is_finishing && app.all(|it| it.state == State::Succeeded) {
+        "Running"
+    } else if any(State::Failed) {
         "Degraded"
     } else if any(State::Starting) || any(State::Waiting) {
         "Starting"

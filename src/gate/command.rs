@@ -147,7 +147,9 @@ fn read<'e>(
         return (Analysis::UNDECIDED, false);
     }
     // With no other check, writing a file may be the check: is the disk still writable?
-    let outcome = if status.fails || notes.slept >= limit || (notes.wrote_file && notes.checks == 0)
+    let outcome = if status.fails
+        || notes.slept >= limit
+        || (notes.wrote_file && notes.checks == notes.stamps)
     {
         Outcome::CanFail
     } else if notes.checks > 0 {

@@ -20,6 +20,7 @@ pub struct Waivers<'a> {
     workload: &'a Workload,
     claimed: BTreeSet<Waiver<'a>>,
     honoured: bool,
+    is_update: bool,
 }
 
 impl<'a> Waivers<'a> {
@@ -38,7 +39,12 @@ impl<'a> Waivers<'a> {
             Some((rule, container)) => (rule.trim_end(), Some(container.trim_start())),
             None => (item, None),
         });
-        Self { workload, claimed: claimed.collect(), honoured: case.policy.honours_waivers() }
+        Self {
+            workload,
+            claimed: claimed.collect(),
+            honoured: case.policy.honours_waivers(),
+            is_update: case.old.is_some(),
+        }
     }
 
     pub fn cover(&self, finding: &Finding) -> bool {
@@ -64,6 +70,16 @@ impl<'a> Waivers<'a> {
                 printable(&denial.container),
                 mistakes.get_or_insert_with(|| self.mistakes()),
             );
+            // A rollback replaces the pod template, and any waiver on it.
+            if self.is_update {
+                let _ = write!(
+                    denial.help,
+                    "\nTo roll back to it, first run:\n  kubectl annotate {} {} {WAIVE}={}",
+                    self.workload.kind.name().to_lowercase(),
+                    printable(&self.workload.metadata().name),
+                    denial.rule,
+                );
+            }
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::accepted;
 use super::shape::Shape;
 use super::text::Texts;
 use super::tree::{Compiler, Node, Renderer};
@@ -114,6 +115,7 @@ impl Body<Node> {
         for (key, value) in &body.labels {
             check_label(key, value.as_str().unwrap_or_default())?;
         }
+        accepted::check(&body)?;
         Ok(body)
     }
 }

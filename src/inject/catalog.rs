@@ -68,13 +68,14 @@ impl Catalog {
     /// The template whose sidecar or init container this is.
     pub fn template_of(&self, pod: &Pod, container: &Container) -> Option<&Template> {
         let named = self.by_container.get(&container.name)?;
-        let mut recorded = record::entries(pod).filter_map(|(name, _)| self.get(name));
-        recorded.find(|template| template.owns(pod, container)).or_else(|| {
-            // A pod that runs nothing but a sidecar's image has that image as its app.
-            let is_app = matches!(&pod.spec.containers[..], [only] if only.name == container.name);
-            let mut named = named.iter().map(AsRef::as_ref);
-            named.find(|template| template.owns(pod, container)).filter(|_| !is_app)
-        })
+        // A pod that runs nothing but a sidecar's image has that image as its app.
+        if matches!(&pod.spec.containers[..], [only] if only.name == container.name) {
+            return None;
+        }
+        let recorded = record::entries(pod).filter_map(|(name, _)| self.get(name));
+        recorded
+            .chain(named.iter().map(AsRef::as_ref))
+            .find(|template| template.owns(pod, container))
     }
 
     /// Every template that a selector or another injector's annotation could choose for this

@@ -30,11 +30,13 @@ pub fn check(parts: &[Part], pod: &PodSpec) -> Result<(), Conflict> {
 }
 
 /// Two templates may add the very same volume or mount, but not different ones in one place.
-fn shared(first: &Part, second: &Part) -> Option<String> {
+fn shared<'a>(first: &'a Part, second: &'a Part) -> Option<String> {
     let (first, second) = (&first.body, &second.body);
-    let differing = |ours: &[Value], theirs: &[Value], key| {
-        let differs =
-            |one: &&Value| theirs.iter().any(|other| other[key] == one[key] && other != *one);
+    let differing = |ours: &'a [Value], theirs: &'a [Value], key| {
+        let place = |item| field(item, key).trim_end_matches('/');
+        let differs = |one: &&'a Value| {
+            theirs.iter().any(|other| place(other) == place(one) && other != *one)
+        };
         ours.iter().find(differs).map(|found| quoted(field(found, key)))
     };
     let mut containers = first.containers().map(|container| field(container, "name"));

@@ -94,6 +94,9 @@ fn find<'a>(catalog: &'a Catalog, name: &str, subject: &Subject) -> Result<&'a T
         _ => {
             let names: Vec<_> = catalog.iter().filter(allowed).map(|t| t.name.as_str()).collect();
             let hint = match suggestion(name, names.iter().copied()) {
+                _ if name.eq_ignore_ascii_case("true") => {
+                    format!("; {} takes names of templates", names::INJECT)
+                }
                 near if near.is_empty() && (1..=10).contains(&names.len()) => {
                     format!("; this namespace can use {}", names.join(", "))
                 }

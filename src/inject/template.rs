@@ -57,7 +57,7 @@ impl Template {
         };
         let body = Body::compile(&spec, &mut compiler)?;
         let containers = spec.init_containers.iter().chain(&spec.sidecars);
-        Ok(Self {
+        let template = Self {
             name,
             hash: hash(written),
             containers: containers.map(Identity::of).collect(),
@@ -67,7 +67,13 @@ impl Template {
             parameters,
             texts: compiler.texts,
             body,
-        })
+        };
+        // Unless the made-up pod's own values are in it, what is wrong for one is wrong for all.
+        let reads = template.texts.reads;
+        if !reads.pod && !reads.app && template.parameters.iter().all(|p| p.default.is_some()) {
+            template.sample()?;
+        }
+        Ok(template)
     }
 
     /// Whether this container of a pod is one of this template's.

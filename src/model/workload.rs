@@ -70,6 +70,27 @@ impl Kind {
         }
     }
 
+    /// The labels that this kind's controller gives a pod, beyond those of its template.
+    pub fn controller_labels(self) -> &'static [&'static str] {
+        match self {
+            Self::Pod | Self::ReplicaSet | Self::ReplicationController => &[],
+            Self::Deployment => &["pod-template-hash"],
+            Self::StatefulSet => &[
+                "apps.kubernetes.io/pod-index",
+                "controller-revision-hash",
+                "statefulset.kubernetes.io/pod-name",
+            ],
+            Self::DaemonSet => &["controller-revision-hash", "pod-template-generation"],
+            Self::Job | Self::CronJob => &[
+                "batch.kubernetes.io/controller-uid",
+                "batch.kubernetes.io/job-completion-index",
+                "batch.kubernetes.io/job-name",
+                "controller-uid",
+                "job-name",
+            ],
+        }
+    }
+
     /// The path to the pod, or pod template, in an object of this kind.
     pub fn pod_path(self) -> FieldPath {
         FieldPath::of(match self {

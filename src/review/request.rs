@@ -164,7 +164,11 @@ impl<'a> Request<'a> {
     pub fn workload(&self, kind: Kind) -> Result<Cow<'_, Workload>, FieldError> {
         match &self.object {
             Some(Object::Pod(pod)) => Ok(Cow::Borrowed(pod)),
-            _ => Workload::from_json(kind, present(self.unread())?).map(Cow::Owned),
+            _ => Workload::from_json(kind, present(self.unread())?).map(Cow::Owned).map_err(
+                |error| {
+                    if error.path.steps().is_empty() { whole_object(error.message) } else { error }
+                },
+            ),
         }
     }
 
@@ -187,16 +191,18 @@ impl<'a> Request<'a> {
 }
 
 fn present(object: Option<&RawValue>) -> Result<&str, FieldError> {
-    object
-        .map(RawValue::get)
-        .ok_or_else(|| FieldError::new(FieldPath::of(&["request", "object"]), "missing"))
+    object.map(RawValue::get).ok_or_else(|| whole_object("missing"))
 }
 
 fn document(object: Option<&RawValue>) -> Result<Value, FieldError> {
     let json = present(object)?;
     if json.len() > MAX_DOCUMENT {
         let message = format!("larger than {} KiB", MAX_DOCUMENT / 1024);
-        return Err(FieldError::new(FieldPath::of(&["request", "object"]), message));
+        return Err(whole_object(message));
     }
     path::read_json(json)
+}
+
+fn whole_object(message: impl Into<String>) -> FieldError {
+    FieldError::new(FieldPath::of(&["request", "object"]), message)
 }

@@ -69,7 +69,11 @@ impl Response {
             let mut response = Self::deny(printable(&unmet.to_string()).into_owned());
             response.audit(
                 "refused",
-                [format!("{}: {}", truncated(&unmet.template, 63), unmet.cause.as_str())],
+                [format!(
+                    "{}: {}",
+                    printable(&truncated(&unmet.template, 63)),
+                    unmet.cause.as_str()
+                )],
             );
             return Ok(response);
         }

@@ -144,7 +144,11 @@ impl Listener {
             router.call(request)
         });
         let mut builder = http1::Builder::new();
-        builder.max_buf_size(BUFFER).header_read_timeout(None);
+        builder
+            .max_buf_size(BUFFER)
+            .max_header_size(BUFFER)
+            .auto_date_header(false)
+            .header_read_timeout(None);
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), counted));
         // Each connection has a token of its own, so that polling it takes no shared lock.
         let draining = self.draining.child_token();

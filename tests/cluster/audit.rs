@@ -58,11 +58,12 @@ fn finds_what_slipped_through_and_what_went_stale() {
     assert_eq!(found.as_array().unwrap().iter().map(summary).collect::<Value>(), expected);
     assert_eq!(found[0]["sidecars"][0]["pods"], json!([missed]));
 
+    api.patch(&format!("{DEPLOYMENTS}/retired"), &json!({"spec": {"paused": true}})).unwrap();
     let table = cluster.plimsoll(&["audit", "-A"], "").stdout;
     let restarts: Vec<_> = table.lines().filter(|line| line.starts_with("kubectl")).collect();
     assert_eq!(
         restarts,
-        ["missed", "older", "retired"]
+        ["missed", "older"]
             .map(|name| format!("kubectl rollout restart deployment/{name} -n shop"))
     );
     assert!(

@@ -91,6 +91,12 @@ fn what_was_there_before_the_gate_keeps_running() {
         api.patch(&path, &json!([{"op": "replace", "path": port, "value": "htpp"}])).unwrap_err();
     assert!(new_fault.message.contains("unresolved-probe-port"), "{}", new_fault.message);
 
+    assert!(
+        new_fault
+            .message
+            .contains("kubectl annotate deployment web plimsoll.dev/waive=unresolved-probe-port")
+    );
+
     api.delete(&format!("{PODS}/held")).unwrap();
     api.patch(&format!("{PODS}/held"), &json!({"metadata": {"finalizers": null}})).unwrap();
     assert_eq!(api.get(&format!("{PODS}/held")).unwrap_err().status, 404);

@@ -58,6 +58,7 @@ fn follow(plane: &ControlPlane, heading: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs a control plane: run scripts/test"]
 fn the_jaeger_steps_swap_the_operators_agent_for_the_templates() {
     let plane = ControlPlane::start();
     define(&plane, "plimsoll.dev", "SidecarTemplate", "Cluster");
@@ -92,6 +93,7 @@ fn the_jaeger_steps_swap_the_operators_agent_for_the_templates() {
 }
 
 #[test]
+#[ignore = "needs a control plane: run scripts/test"]
 fn the_tumblr_steps_import_files_and_config_maps() {
     let plane = ControlPlane::start();
     define(&plane, "plimsoll.dev", "SidecarTemplate", "Cluster");

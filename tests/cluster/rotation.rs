@@ -163,7 +163,7 @@ fn replicas_agree_on_one_secret_and_repair_it_and_the_bundle() {
         cluster
             .replicas
             .iter()
-            .map(|replica| replica.process.log().matches("step=NewAuthority").count())
+            .map(|replica| replica.process.log().matches("new-ca").count())
             .sum::<usize>()
     };
     assert_eq!(writes(), 1);

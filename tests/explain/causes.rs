@@ -226,3 +226,13 @@ fn stuck_lists_overdue_pods_by_node_and_cause() {
     assert_eq!(answer["groups"], groups);
     assert_eq!(text(&[pod()], &["--stuck"]), "No pod is overdue.\n");
 }
+
+#[test]
+fn a_finalizer_does_not_hide_a_dead_node_from_the_list_of_stuck_pods() {
+    let held = with(
+        deleted(pod(), "10:05:30", 30),
+        &json!({"metadata": {"finalizers": ["example.com/hold"]}}),
+    );
+    let listed = crate::fixtures::text(&[held, node("Unknown")], &["--stuck"]);
+    assert!(listed.contains("finalizer") && listed.contains("node-unreachable"), "{listed}");
+}

@@ -4,17 +4,12 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+pub use crate::support::objects::with;
 use crate::support::process::Output;
 
 /// `10:05:00` as a timestamp.
 pub fn at(time: &str) -> String {
     format!("2026-03-02T{time}Z")
-}
-
-/// `base` with a JSON merge patch applied.
-pub fn with(mut base: Value, change: &Value) -> Value {
-    json_patch::merge(&mut base, change);
-    base
 }
 
 /// A Ready pod with one container, `app`.

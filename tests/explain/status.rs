@@ -165,3 +165,11 @@ fn shows_which_containers_were_injected_and_whether_they_are_stale() {
     assert_eq!(each(&answer(&injected, &flags)["templates"], "state"), ["deleted"]);
     assert_eq!(each(&answer(&injected, &[])["templates"], "state"), ["unknown"]);
 }
+
+#[test]
+fn a_sidecar_that_was_stopped_after_the_app_succeeded_is_no_fault() {
+    let pod =
+        pod_of("Running", &[exited("proxy", 143, "10:00:20")], &[exited("app", 0, "10:00:19")]);
+    let spec = json!({"restartPolicy": "Never", "initContainers": [{"name": "proxy", "restartPolicy": "Always"}]});
+    assert_eq!(answer(&[with(pod, &json!({"spec": spec}))], &[])["status"], "Running");
+}

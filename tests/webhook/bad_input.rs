@@ -39,6 +39,7 @@ fn an_object_that_cannot_be_read_is_answered_with_the_field() {
             json!({"spec": {"containers": vec![json!({}); 1_025]}}),
             "spec.containers: more than 1024",
         ),
+        (json!(3), "request.object: invalid type"),
         (Value::Null, "request.object: missing"),
     ] {
         let mut review = review(&json!({"kind": "Pod"}));

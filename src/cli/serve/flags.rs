@@ -188,7 +188,9 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 fn size(text: &str) -> Result<u32, &'static str> {
     let quantity = text.trim_end_matches('B').parse::<Quantity>().ok();
     let bytes = quantity.and_then(Quantity::whole).and_then(|bytes| bytes.try_into().ok());
-    bytes.filter(|bytes| *bytes > 0).ok_or("expected a size under 4Gi, such as 65536 or 8Mi")
+    bytes
+        .filter(|bytes| *bytes > 0)
+        .ok_or("expected a size above 0 and under 4Gi, such as 65536 or 8Mi")
 }
 
 fn mode(text: &str) -> Result<Mode, &'static str> {

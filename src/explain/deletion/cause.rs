@@ -68,7 +68,7 @@ pub struct Cause {
 
 impl Cause {
     /// Whether it is more than a guess.
-    pub(super) fn explains(&self) -> bool {
+    pub fn explains(&self) -> bool {
         self.certainty != Certainty::Possible
     }
 

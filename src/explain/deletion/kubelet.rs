@@ -70,11 +70,15 @@ pub fn guesses(scene: &Scene, times: Times, neighbours: &Neighbours) -> Vec<Caus
 
     let mut evidence = vec![String::from(match killing {
         Some(_) => "The kubelet began to stop the pod, and has reported nothing since.",
+        None if scene.could_not_see("events") => {
+            "Events could not be read, so it is unknown whether the kubelet began."
+        }
         None => "No Killing event shows that the kubelet began, though events expire in an hour.",
     })];
     evidence.extend(node::is_ready(scene).then(|| "The node is Ready.".to_owned()));
     evidence.extend(is_crowded.then(|| format!("{crowd} pods are overdue on this node.")));
-    let is_wedged = is_crowded && killing.is_none() && node::is_ready(scene);
+    let is_wedged =
+        is_crowded && killing.is_none() && !scene.could_not_see("events") && node::is_ready(scene);
     let kubelet = unreleased_claims(scene).unwrap_or_else(|| Cause {
         kind: CauseKind::Kubelet,
         certainty: if is_wedged { Certainty::Likely } else { Certainty::Possible },

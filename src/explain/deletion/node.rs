@@ -70,9 +70,7 @@ fn gone(scene: &Scene, name: &str) -> Option<Cause> {
         (Certainty::Likely, format!("Node {name} no longer exists."))
     } else if disruption(scene) == Some("DeletionByPodGC") {
         (Certainty::Likely, format!("The pod garbage collector found node {name} gone."))
-    } else if !scene.evidence.nodes.is_empty()
-        && !scene.evidence.capture.unseen.contains_key("nodes")
-    {
+    } else if !scene.evidence.nodes.is_empty() && !scene.could_not_see("nodes") {
         (Certainty::Possible, format!("Node {name} is not among the Nodes that were given."))
     } else {
         return None;

@@ -9,6 +9,9 @@ const FAMILIAR: &[&str] = &[
     "[", "bash", "cat", "curl", "echo", "exit", "grep", "ls", "nc", "pgrep", "sh", "stat", "test",
     "true", "wget",
 ];
+/// Programs whose first argument is often a relative path.
+const RUNTIMES: &[&str] =
+    &["bundle", "deno", "dotnet", "java", "node", "perl", "php", "python", "python3", "ruby"];
 /// Programs that a pipe usually leads to.
 const READERS: &[&str] = &["awk", "cut", "egrep", "grep", "head", "jq", "sed", "tail", "tee", "wc"];
 /// Programs that hand their arguments to a shell, or are shells that we don't know.
@@ -41,8 +44,14 @@ pub fn is_command_line(name: &str) -> bool {
         return false;
     }
     let is_script = |word: &str| SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending));
+    // In `/opt/Node.js Tools/check` the ending is part of a folder's name.
+    let is_folder = words
+        .clone()
+        .next()
+        .is_some_and(|next| next.starts_with(char::is_uppercase) && next.contains('/'));
+    let is_familiar = |name: &str| FAMILIAR.contains(&name) || RUNTIMES.contains(&name);
     let is_program =
-        is_script(first) || standard_name(first).is_some_and(|name| FAMILIAR.contains(&name));
+        (is_script(first) && !is_folder) || standard_name(first).is_some_and(is_familiar);
     let is_argument = |word: &str| {
         let option = word.split('=').next().unwrap_or_default();
         word.starts_with(['/', '$', '"', '\'', '|', '>', '<'])
@@ -77,8 +86,7 @@ pub fn after_stray_operator(args: &[Arg]) -> Option<String> {
             "|" => READERS.contains(&after.file_name()),
             _ => false,
         };
-        let is_last = index + 3 == args.len();
-        if is_operator && !may_be_pattern && !is_value_of(before, after, is_last) {
+        if is_operator && !may_be_pattern && !takes_text(before) {
             let (command, rest) = args.split_at_checked(index + 1)?;
             return (!command.iter().any(is_interpreter)).then(|| start_of(rest));
         }
@@ -86,16 +94,13 @@ pub fn after_stray_operator(args: &[Arg]) -> Option<String> {
     None
 }
 
-/// Whether the word between these two may be the value of an option.
-fn is_value_of(option: &Arg, after: &Arg, after_is_last: bool) -> bool {
-    if !option.text.starts_with('-') || option.text.contains('=') {
-        return false;
-    }
-    let stems = ["delim", "match", "op", "pattern", "regex", "sep"];
-    let takes_text = matches!(&*option.text, "-d" | "-e" | "-F" | "-R")
-        || stems.iter().any(|stem| option.text.contains(stem));
-    let is_command = after.text.contains('/') || FAMILIAR.contains(&&*after.text);
-    takes_text || (after_is_last && !is_command)
+/// Whether this is an option whose value could be an operator.
+fn takes_text(option: &Arg) -> bool {
+    let stems = ["delim", "join", "match", "note", "op", "pattern", "regex", "sep", "text"];
+    option.text.starts_with('-')
+        && !option.text.contains('=')
+        && (matches!(&*option.text, "-d" | "-e" | "-F" | "-R")
+            || stems.iter().any(|stem| option.text.contains(stem)))
 }
 
 fn is_interpreter(arg: &Arg) -> bool {
@@ -124,7 +129,7 @@ fn is_script_name(word: &str, script: &str) -> bool {
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         && stems.iter().any(|stem| word.contains(stem));
     // After a script of one word, as in `sh -c appctl check`, it was meant as an argument.
-    is_placeholder || (is_label && script.trim().contains([' ', '\n', '/']))
+    is_placeholder || (is_label && script.trim().contains([' ', '\n']))
 }
 
 fn start_of(words: &[Arg]) -> String {

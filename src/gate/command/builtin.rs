@@ -87,7 +87,6 @@ impl<'s> Shell<'_, '_, 's> {
             }
             _ => self.run.give_up(),
         };
-        self.left_through_check = false;
         self.exit(status);
         true
     }
@@ -101,7 +100,7 @@ impl<'s> Shell<'_, '_, 's> {
             let parent = if context.is_captured { context.parent } else { Parent::None };
             self.run.program(operands, Context { parent, ..context })
         };
-        self.left_through_check = self.run.notes.checks > checks;
+        self.left_through_check |= self.run.notes.checks > checks;
         self.exit(status);
         true
     }

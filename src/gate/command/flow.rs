@@ -19,7 +19,7 @@ pub struct Shell<'r, 'e, 's> {
     /// How many branches were left out because their conditions are constant.
     pruned: usize,
     pub has_readonly: bool,
-    /// The last `exec` or `exit` was the `exec` of a check.
+    /// Some way out of the script is the `exec` of a check.
     pub left_through_check: bool,
 }
 

@@ -36,6 +36,8 @@ pub struct Run<'e> {
 pub struct Notes {
     pub undecided: bool,
     pub checks: usize,
+    /// How many of the checks ask nothing of the app, as `date` doesn't.
+    pub stamps: usize,
     pub wrote_file: bool,
     /// Seconds, on the slowest path.
     pub slept: f64,
@@ -202,6 +204,8 @@ impl<'e> Run<'e> {
             return self.give_up();
         }
         let client = client::recognise(args, self.listed_processes && context.is_fed, context);
+        let program = args.first().and_then(Arg::standard_name);
+        self.notes.stamps += usize::from(matches!(program, Some("date" | "hostname" | "uptime")));
         let status = self.check();
         self.listed_processes = client::lists_command_lines(args);
         match client {

@@ -64,6 +64,7 @@ fn a_clash_between_templates_names_both() {
             "volume named \"v\"",
         ),
         (mount("one"), mount("two"), "mount at \"/data\""),
+        (mount("one"), mount("two").replace("/data", "/data/"), "mount at \"/data\""),
     ] {
         Cluster::with(&[("a", &first), ("b", &second)]).refuses(
             &pod("a,b", ""),

@@ -68,6 +68,8 @@ sidecars:
     assert_eq!(*cluster.inject(&pod("a", "")).sidecar(), yaml(expected));
     let huge = pod("a", "metadata: {annotations: {a.plimsoll.dev/port: '9999999999'}}");
     cluster.refuses(&huge, Cause::Rendering, &["containerPort", "not an integer"]);
+    let high = pod("a", "metadata: {annotations: {a.plimsoll.dev/port: '99999'}}");
+    cluster.refuses(&high, Cause::Rendering, &["spec.sidecars[0].ports", "port 99999"]);
     let label = Cluster::with(&[("a", "labels: {l: '{{ pod.annotations.l }}'}")]);
     label.refuses(
         &pod("a", "metadata: {annotations: {l: two words}}"),
@@ -116,6 +118,20 @@ fn a_template_that_cannot_work_is_refused_with_its_field() {
             "initContainers: [{name: a, image: a, readinessProbe: {}}]",
             "an init container can't have this",
         ),
+        ("sidecars: [{name: a, image: a, imagePullPolicy: always}]", "is not one of Always"),
+        (
+            "sidecars: [{name: a, image: a, ports: [{name: metrics-exporter, containerPort: 1}]}]",
+            "at most 15",
+        ),
+        (
+            "sidecars: [{name: a, image: a, startupProbe: {tcpSocket: {port: '80'}}}]",
+            "with a letter",
+        ),
+        (
+            "sidecars: [{name: a, image: a, resources: {requests: {cpu: 2}, limits: {cpu: 1}}}]",
+            "above the limit",
+        ),
+        ("volumes: [{name: Logs}]", "not a DNS label"),
         ("app: {env: [{name: A, $envFrom: skip}]}", "the directives are"),
         ("selector: {matchExpressions: [{key: a, operator: In}]}", "need values"),
     ] {

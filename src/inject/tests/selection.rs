@@ -194,7 +194,8 @@ fn our_sidecar_neither_gets_a_pod_denied_nor_hides_its_fault() {
     let injected =
         sound.inject(&pod("a", &format!("spec: {{containers: [{{name: app, {server}}}]}}")));
     assert_eq!(sound.denials(&injected.pod), [("liveness-without-readiness", "app".to_owned())]);
-    let alone = pod("", &format!("spec: {{containers: [{{name: a, image: a, {server}}}]}}"));
+    let mut alone = pod("", &format!("spec: {{containers: [{{name: a, image: a, {server}}}]}}"));
+    alone["metadata"]["annotations"] = json!({"plimsoll.dev/injected": "a@0"});
     assert_eq!(sound.denials(&alone).len(), 1, "a pod's only container is its app");
 }
 
@@ -207,4 +208,13 @@ fn a_static_pod_and_a_pod_with_no_containers_are_left_alone() {
     ] {
         assert_eq!(abc("").inject(&pod("a", more)).pod, pod("a", more));
     }
+}
+
+#[test]
+fn a_label_that_the_controller_will_add_does_not_get_a_workload_denied() {
+    let cluster =
+        abc("annotations: {pod: \"{{ pod.labels['statefulset.kubernetes.io/pod-name'] }}\"}");
+    let workload = json!({"spec": {"template": pod("c", "")}});
+    assert_eq!(cluster.validate(Kind::StatefulSet, &workload, None), []);
+    assert_eq!(cluster.validate(Kind::Deployment, &workload, None)[0].action, Action::Deny);
 }

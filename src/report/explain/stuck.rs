@@ -27,14 +27,18 @@ struct Overdue<'a> {
     seconds: i64,
     #[serde(skip)]
     cause: &'a Cause,
+    /// What would still hold the pod if that cause were gone.
+    #[serde(skip)]
+    others: &'a [Cause],
 }
 
 pub fn groups(pods: &[Explanation]) -> Vec<Group<'_>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for pod in pods {
         let Some(deletion) = &pod.deletion else { continue };
-        let Some(cause) = deletion.causes.first() else { continue };
-        let overdue = Overdue { name: full_name(pod), seconds: deletion.overdue_seconds, cause };
+        let Some((cause, others)) = deletion.causes.split_first() else { continue };
+        let overdue =
+            Overdue { name: full_name(pod), seconds: deletion.overdue_seconds, cause, others };
         groups.entry((pod.node.as_deref(), cause.kind)).or_default().push(overdue);
     }
     let groups = groups.into_iter().map(|((node, cause), mut pods)| {
@@ -61,5 +65,9 @@ pub fn write(page: &mut Page, groups: &[Group]) {
             page.paragraph(2, &format!("For {}:", first.name));
         }
         pod::cause(page, 4, first.cause);
+        for other in first.others.iter().filter(|other| other.explains()) {
+            page.paragraph(2, &format!("Also {}:", <&str>::from(other.kind)));
+            pod::cause(page, 4, other);
+        }
     }
 }
