@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::measure::{bound, compare, data, median, memory};
+use crate::measure::{bound, compare, cpu, data, median, memory};
 use crate::reviews::reviews;
 use crate::support::installation::{Installation, MUTATING, PODS, VALIDATING};
 use crate::support::objects::{deployment, names, sound, with};
@@ -30,6 +30,8 @@ pub fn creation() {
     });
     let plain = json!({"metadata": {"ownerReferences": null}, "spec": {"serviceAccountName": null, "serviceAccount": null}});
     let pod = with(reviews("small.json")[0]["request"]["object"].take(), &plain);
+    let unselected =
+        with(pod.clone(), &json!({"metadata": {"labels": {"app.kubernetes.io/name": "other"}}}));
     let calls = |webhook: &str| {
         let outcome = if webhook == "mutate" { "patched" } else { "allowed" };
         cluster.replicas[0].metric(&format!(
@@ -51,18 +53,32 @@ pub fn creation() {
             (["mutate", "validate"].map(calls) == before.map(|count| count + i64::from(on)))
                 .then_some(())
         });
-        let create = |_| {
-            let started = Instant::now();
-            let created = api.create(PODS, &pod).unwrap();
-            let took = started.elapsed().as_secs_f64() * 1_000.0;
-            assert_eq!(names(&created["spec"]["initContainers"]).len(), usize::from(on));
-            took
-        };
-        median((0..PODS_A_ROUND).map(create))
+        [(&pod, on), (&unselected, false)].map(|(pod, is_injected)| {
+            let create = |_| {
+                let started = Instant::now();
+                let created = api.create(PODS, pod).unwrap();
+                let took = started.elapsed().as_secs_f64() * 1_000.0;
+                assert_eq!(
+                    names(&created["spec"]["initContainers"]).len(),
+                    usize::from(is_injected)
+                );
+                took
+            };
+            median((0..PODS_A_ROUND).map(create))
+        })
     };
+    let our_cpu = || cpu(cluster.replicas[0].process.id()) / 1_000.0;
+    let before = our_cpu();
     let rounds: Vec<_> = (0..ROUNDS).map(|_| [false, true].map(round)).collect();
-    let [off, on] = [0, 1].map(|index| median(rounds.iter().map(|round| round[index])));
-    compare("Creating a pod, injected and judged", "ms", on, ("no webhook", off), 1.3);
+    let ours = (our_cpu() - before) / (2 * ROUNDS * PODS_A_ROUND) as f64;
+    for (which, work) in ["Creating a pod that gets a sidecar", "Creating one that gets none"]
+        .into_iter()
+        .enumerate()
+    {
+        let [off, on] = [0, 1].map(|state| median(rounds.iter().map(|round| round[state][which])));
+        compare(work, "ms", on, ("no webhook", off), 1.3);
+    }
+    println!("| Plimsoll's CPU for each of those | {ours:.2} ms | | | | |");
 }
 
 /// One replica watches it all being created, and a second one starts afterwards.
