@@ -236,3 +236,14 @@ fn a_finalizer_does_not_hide_a_dead_node_from_the_list_of_stuck_pods() {
     let listed = crate::fixtures::text(&[held, node("Unknown")], &["--stuck"]);
     assert!(listed.contains("finalizer") && listed.contains("node-unreachable"), "{listed}");
 }
+
+#[test]
+fn nothing_is_concluded_from_events_that_could_not_be_read() {
+    let spec = json!({"unseen": {"events": "forbidden"}});
+    let capture = json!({"apiVersion": "plimsoll.dev/v1", "kind": "Capture", "spec": spec});
+    let causes = answer(&[late(), node("True"), capture], &[])["deletion"]["causes"].to_string();
+    assert!(
+        causes.contains("Events could not be read") && !causes.contains("No Killing"),
+        "{causes}"
+    );
+}

@@ -111,3 +111,19 @@ fn bad_input_prints_no_document() {
     assert_has(&output.stderr, &["<stdin>:24: invalid YAML"]);
     assert_eq!(output.stdout, "");
 }
+
+#[test]
+fn warns_of_a_template_that_a_cluster_would_deny() {
+    let sidecar =
+        json!({"name": "a", "image": "a", "startupProbe": {"exec": {"command": ["cat /up"]}}});
+    let template = json!({"apiVersion": "plimsoll.dev/v1", "kind": "SidecarTemplate", "metadata": {"name": "logs"}, "spec": {"sidecars": [sidecar]}});
+    let output = Folder::with(&[("t.json", &template.to_string())]).pipe(
+        INPUT,
+        "inject --config t.json -",
+        0,
+    );
+    assert_has(
+        &output.stderr,
+        &["a cluster would deny SidecarTemplate logs: unsplit-probe-command"],
+    );
+}

@@ -100,3 +100,14 @@ fn silent_connections_make_way_when_places_or_descriptors_run_out() {
         assert_eq!(in_use.post("/validate", &padded(2_000)).unwrap().status, 200);
     }
 }
+
+#[test]
+fn headers_over_the_limit_get_a_431() {
+    let webhook = Webhook::standalone("", &[]);
+    let head = head("/mutate", 0).replace("Host: x", &format!("Host: {}", "x".repeat(32 * 1024)));
+    // Closing on unread bytes may reset the connection before the reply arrives.
+    let statuses: Vec<_> = (0..10)
+        .filter_map(|_| Some(webhook.connect().send(head.as_bytes()).ok()?.status))
+        .collect();
+    assert!(!statuses.is_empty() && statuses.iter().all(|status| *status == 431), "{statuses:?}");
+}
