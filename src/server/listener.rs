@@ -2,6 +2,7 @@
 //!
 //! Only HTTP/1.1 is spoken, since that is all that an API server uses for a Service.
 
+use std::io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -120,6 +121,8 @@ impl Listener {
         };
         match Box::pin(tls.accept(stream)).await {
             Ok(stream) => Box::pin(self.serve(stream, requests)).await,
+            // An API server drops a spare connection when another falls free first.
+            Err(error) if matches!(error.kind(), UnexpectedEof | ConnectionReset | BrokenPipe) => {}
             Err(error) => {
                 // One line for each would let anyone flood the log.
                 if (failures.inc() + 1).is_power_of_two() {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::support::api::Api;
 use crate::support::control_plane::ControlPlane;
 use crate::support::installation::{Installation, MUTATING, PODS, SECRET, VALIDATING};
-use crate::support::objects::{asking, names, pod, sound, template, with};
+use crate::support::objects::{asking, names, pod, sound, template};
 use crate::support::wait::eventually;
 
 const SHORT_LIVES: [&str; 2] = ["--cert-lifetime=14s", "--ca-lifetime=28s"];
@@ -31,12 +31,12 @@ struct Stream(Arc<Tally>, Vec<JoinHandle<()>>);
 impl Stream {
     fn start(api: &Api) -> Self {
         let tally = Arc::new(Tally::default());
-        let asks =
-            with(pod("", &asking("agent"), &sound()), &json!({"metadata": {"generateName": "p-"}}));
-        let writer = |_| {
-            let (api, tally, asks) = (api.clone(), tally.clone(), asks.clone());
+        let writer = |writer: usize| {
+            let (api, tally) = (api.clone(), tally.clone());
             thread::spawn(move || {
-                while !tally.stop.load(Relaxed) {
+                // Among this many pods, names that the API server generates do collide.
+                for count in (0..u32::MAX).take_while(|_| !tally.stop.load(Relaxed)) {
+                    let asks = pod(&format!("p-{writer}-{count}"), &asking("agent"), &sound());
                     match api.create(PODS, &asks) {
                         Ok(pod) => {
                             let has_sidecar = names(&pod["spec"]["initContainers"]) == ["agent"];

@@ -66,6 +66,7 @@ fn what_is_not_ours_is_admitted_untouched() {
         json!({"kind": {"kind": "ConfigMap"}, "object": {"spec": 7}}),
         json!({"kind": {"group": "example.com"}}),
         json!({"namespace": "kube-system"}),
+        json!({"namespace": "plimsoll-system"}),
     ] {
         let review = with(review(&object), &json!({"request": edit}));
         for path in ["/mutate", "/validate"] {

@@ -84,6 +84,7 @@ fn a_label_that_one_template_adds_chooses_another_in_the_same_pass() {
 
 #[test]
 fn an_unmet_request_refuses_a_pod_that_made_it_and_warns_otherwise() {
+    shipper().refuses(&pod("true", ""), Cause::Missing, &["takes names of templates"]);
     shipper().refuses(
         &pod("shiper", ""),
         Cause::Missing,
