@@ -172,8 +172,7 @@ pub fn check(
         if injected.is_some()
             && let Some((slot, _)) = workload.pod.spec.container(&finding.container)
         {
-            finding.path =
-                slot.path().join(&finding.path.steps().iter().skip(3).cloned().collect());
+            finding.path = slot.path().join(&finding.path_in_container());
         }
         if snapshot.excludes(&namespace.name) {
             finding.action = Action::Warn;

@@ -17,14 +17,14 @@ use crate::inject::Template;
 use crate::manifest::Document;
 use crate::model::lenient::nullable;
 use crate::model::metadata::Metadata;
-use crate::model::names;
 use crate::model::namespace::Namespace;
 use crate::model::path::{self, FieldError, FieldPath};
 use crate::model::text::{quoted, suggestion};
 use crate::model::version::VersionRange;
 use crate::model::workload::Workload;
+use crate::model::{names, template};
 
-const KINDS: [&str; 2] = ["SidecarTemplate", "ProbePolicy"];
+const KINDS: [&str; 2] = [template::KIND, names::POLICY_KIND];
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigArgs {
@@ -129,7 +129,7 @@ impl Resource {
             return Err(FieldError::new(FieldPath::of(&["apiVersion"]), message));
         }
         Ok(Some(match kind {
-            "ProbePolicy" => Self::Policy(admission::read_policy(&document.value)?),
+            names::POLICY_KIND => Self::Policy(admission::read_policy(&document.value)?),
             _ => Self::Template(Box::new(Template::from_document(&document.value)?)),
         }))
     }

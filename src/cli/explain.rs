@@ -14,10 +14,10 @@ use crate::cluster::evidence::{Gathered, Target, overdue_pods};
 use crate::explain::{Evidence, Explanation, explain, redact};
 use crate::inject::{Catalog, Template};
 use crate::manifest;
-use crate::model::names;
 use crate::model::status::Time;
 use crate::model::text::quoted;
 use crate::model::workload::Kind;
+use crate::model::{names, template};
 use crate::report::explain::Answer;
 
 /// The kinds that select pods, with kubectl's short names.
@@ -154,7 +154,7 @@ fn from_files(args: &Args) -> anyhow::Result<Input> {
     let mut first_other = None;
     each_document(&args.file, |source, document| {
         let invalid = |error| source.invalid(&document, &error);
-        if (document.api_version(), document.kind()) == (names::API_VERSION, "SidecarTemplate") {
+        if (document.api_version(), document.kind()) == (names::API_VERSION, template::KIND) {
             let template = Template::from_document(&document.value).map_err(invalid)?;
             input.catalog.get_or_insert_default().insert(template.into());
         } else if !input.evidence.add(&document.value).map_err(invalid)? {

@@ -61,7 +61,7 @@ fn probes(
     }
     let mut findings = gate::judge_sidecars(&pod, version, policy);
     for finding in &mut findings {
-        let within: FieldPath = finding.path.steps().iter().skip(3).cloned().collect();
+        let within = finding.path_in_container();
         finding.path = template.container_path(&finding.container).join(&within);
     }
     findings

@@ -37,6 +37,13 @@ pub struct Finding {
     pub fix: Option<Fix>,
 }
 
+impl Finding {
+    /// For a finding about a Pod's container: its path below `spec.<list>[<index>]`.
+    pub fn path_in_container(&self) -> FieldPath {
+        self.path.steps().iter().skip(3).cloned().collect()
+    }
+}
+
 /// A repair that `check --fix` can write: give the finding's container a probe of one kind with
 /// the handler of another.
 #[derive(Clone, Copy, Debug, PartialEq)]

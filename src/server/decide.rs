@@ -14,6 +14,7 @@ use crate::model::owner::Owner;
 use crate::model::path::FieldError;
 use crate::model::text::truncated;
 use crate::model::workload::{Kind, Workload};
+use crate::model::{names, template};
 use crate::review::{Operation, Request, Response, Target};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,7 +163,7 @@ impl Server {
     }
 
     fn validate_resource(&self, target: Target, request: &Request) -> Response {
-        let kind = if target == Target::Template { "SidecarTemplate" } else { "ProbePolicy" };
+        let kind = if target == Target::Template { template::KIND } else { names::POLICY_KIND };
         let document = match request.document() {
             Ok(document) => document,
             Err(error) => return unreadable(request, kind, &error),
